@@ -7,11 +7,10 @@ use rusqlite::params;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Connections, Draft, Remote};
+use super::{Connections, Draft, Ready};
 use crate::access::Kind;
 use crate::actor::Actor;
 use crate::connectors::Wait;
-use crate::connectors::sql::{Collected, Query};
 use crate::error::{Code, ErrorDetail, Result};
 use crate::jobs::{Context, Job, Outcome};
 use crate::notices;
@@ -62,9 +61,8 @@ fn measure(test: impl FnOnce() -> Result<()>) -> Result<Health> {
 }
 
 impl Connections {
-    fn ping(&self, remote: &Remote, progress: &Progress) -> Result<()> {
-        let wait = Wait::new(progress, Some(self.config.connections.test_timeout));
-        Collected::all(remote.source, &Query::new(remote.dialect.ping), wait).map(drop)
+    fn ping(&self, ready: &Ready, progress: &Progress) -> Result<()> {
+        ready.opened.ping(Wait::new(progress, Some(self.config.connections.test_timeout)))
     }
 
     /// Tests a form before it is saved. With `id`, it is a change to that connection.
@@ -80,9 +78,7 @@ impl Connections {
         self.state
             .write(|db| crate::audit::record(db, actor, "connection.test", &draft.name, &draft.kind))?;
         measure(|| {
-            self.with_recipe(actor, None, &draft.name, &recipe, progress, |remote| {
-                self.ping(remote, progress)
-            })
+            self.with_recipe(actor, None, &draft.name, &recipe, progress, |ready| self.ping(ready, progress))
         })
     }
 
@@ -90,7 +86,7 @@ impl Connections {
         self.get(actor, id)?;
         self.record_health(
             id,
-            measure(|| self.with(actor, actor, id, progress, |remote| self.ping(remote, progress)))?,
+            measure(|| self.with_any(actor, actor, id, progress, |ready| self.ping(ready, progress)))?,
         )
     }
 

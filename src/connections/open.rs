@@ -13,7 +13,7 @@ use super::records::Recipe;
 use crate::access::{Kind, Level};
 use crate::actor::Actor;
 use crate::connectors::sql::{Dialect, Source};
-use crate::connectors::{Settings, Values};
+use crate::connectors::{Connector, Opened, Settings, Values};
 use crate::error::{Code, Error, Result};
 use crate::outbound::Author;
 use crate::progress::Progress;
@@ -27,10 +27,17 @@ pub struct Remote<'a> {
     pub dialect: &'static Dialect,
 }
 
+/// A connection of any family, ready for work.
+pub struct Ready<'a> {
+    pub name: &'a str,
+    pub connector: &'static Connector,
+    pub opened: &'a Arc<Opened>,
+}
+
 /// A source keeps its pool and its tokens between uses.
 struct Kept {
     fingerprint: Vec<u8>,
-    source: Arc<dyn Source>,
+    source: Arc<Opened>,
     used_at: Instant,
 }
 
@@ -85,6 +92,21 @@ impl Resolved {
 impl Connections {
     /// Works on a connection that `holder` may read. `actor` is who the work counts against: the same,
     /// or someone who reads a table that the holder has linked.
+    pub fn with_any<T>(
+        &self,
+        holder: &Actor,
+        actor: &Actor,
+        id: i64,
+        progress: &Progress,
+        work: impl FnOnce(&Ready) -> Result<T>,
+    ) -> Result<T> {
+        let (connection, recipe) = self.state.read_as(holder, |db, rights| {
+            Ok((rights.require(db, Kind::Connection.id(id), Level::Read)?, self.recipe(db, id)?))
+        })?;
+        self.with_recipe(actor, Some(id), &connection.name, &recipe, progress, work)
+    }
+
+    /// The same, for work that takes a database.
     pub fn with<T>(
         &self,
         holder: &Actor,
@@ -93,10 +115,12 @@ impl Connections {
         progress: &Progress,
         work: impl FnOnce(&Remote) -> Result<T>,
     ) -> Result<T> {
-        let (connection, recipe) = self.state.read_as(holder, |db, rights| {
-            Ok((rights.require(db, Kind::Connection.id(id), Level::Read)?, self.recipe(db, id)?))
-        })?;
-        self.with_recipe(actor, Some(id), &connection.name, &recipe, progress, work)
+        self.with_any(holder, actor, id, progress, |ready| match &**ready.opened {
+            Opened::Database(dialect, source) => {
+                work(&Remote { name: ready.name, source: &**source, dialect })
+            }
+            _ => Err(ready.connector.is_no_database()),
+        })
     }
 
     pub(super) fn with_recipe<T>(
@@ -106,13 +130,13 @@ impl Connections {
         name: &str,
         recipe: &Recipe,
         progress: &Progress,
-        work: impl FnOnce(&Remote) -> Result<T>,
+        work: impl FnOnce(&Ready) -> Result<T>,
     ) -> Result<T> {
         let resolved = self.resolve(recipe)?;
         let _turn = self.take_turn((id, actor.id()), progress)?;
         let source = self.source(id, recipe, &resolved);
         source
-            .and_then(|source| work(&Remote { name, source: &*source, dialect: recipe.connector.dialect }))
+            .and_then(|opened| work(&Ready { name, connector: recipe.connector, opened: &opened }))
             .map_err(|error| resolved.scrub(error))
     }
 
@@ -151,12 +175,15 @@ impl Connections {
         Ok(resolved)
     }
 
-    fn source(&self, id: Option<i64>, recipe: &Recipe, resolved: &Resolved) -> Result<Arc<dyn Source>> {
+    fn source(&self, id: Option<i64>, recipe: &Recipe, resolved: &Resolved) -> Result<Arc<Opened>> {
         let open = || {
             let access =
                 self.gate.access(if recipe.by_admin { Author::Admin } else { Author::User }).patient();
-            (recipe.connector.open)(&Settings::new(recipe.connector, &resolved.values, access)?)
-                .map(Arc::<dyn Source>::from)
+            recipe
+                .connector
+                .driver
+                .open(&Settings::new(recipe.connector, &resolved.values, access)?)
+                .map(Arc::new)
         };
         let Some(id) = id else { return open() };
         let fingerprint =

@@ -1,8 +1,10 @@
 //! Other systems that Tarn reads from. A connector is one file or folder and one line in `ALL`; its
 //! description drives the form, validation, the handling of secrets and the manual.
 
+pub mod apps;
 mod fields;
 pub mod sql;
+pub mod stores;
 mod wait;
 
 use serde::Serialize;
@@ -11,7 +13,7 @@ use utoipa::ToSchema;
 pub use fields::{Field, FieldKind, Preset, Settings, Values};
 pub use wait::Wait;
 
-use self::sql::{Dialect, Source};
+use self::sql::{Collected, Dialect, Query, Source};
 use crate::error::{Error, Result};
 
 pub static ALL: &[&Connector] = &[
@@ -28,7 +30,69 @@ pub static ALL: &[&Connector] = &[
     &sql::oracle::CONNECTOR,
 ];
 
-type Open = fn(&Settings) -> Result<Box<dyn Source>>;
+/// Checks what single fields cannot. It connects to nothing yet.
+type Open<T> = fn(&Settings) -> Result<Box<T>>;
+
+/// The family of a connector, and how it opens.
+#[derive(Clone, Copy)]
+pub enum Driver {
+    Database(&'static Dialect, Open<dyn Source>),
+    Store(Open<dyn stores::Store>),
+    App(Open<dyn apps::App>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = ConnectorFamily)]
+pub enum Family {
+    Database,
+    Store,
+    App,
+}
+
+/// A connection with its pool and its tokens.
+pub enum Opened {
+    Database(&'static Dialect, Box<dyn Source>),
+    Store(Box<dyn stores::Store>),
+    App(Box<dyn apps::App>),
+}
+
+impl Driver {
+    pub fn family(self) -> Family {
+        match self {
+            Self::Database(..) => Family::Database,
+            Self::Store(_) => Family::Store,
+            Self::App(_) => Family::App,
+        }
+    }
+
+    pub fn open(self, settings: &Settings) -> Result<Opened> {
+        Ok(match self {
+            Self::Database(dialect, open) => Opened::Database(dialect, open(settings)?),
+            Self::Store(open) => Opened::Store(open(settings)?),
+            Self::App(open) => Opened::App(open(settings)?),
+        })
+    }
+}
+
+impl Serialize for Driver {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.family().serialize(serializer)
+    }
+}
+
+impl Opened {
+    /// The cheapest call that proves the address and the credentials.
+    pub fn ping(&self, wait: Wait) -> Result<()> {
+        match self {
+            Self::Database(dialect, source) => {
+                Collected::all(&**source, &Query::new(dialect.ping), wait).map(drop)
+            }
+            Self::Store(store) => store.ping(wait),
+            Self::App(app) => app.ping(wait),
+        }
+    }
+}
 
 #[derive(Serialize, ToSchema)]
 pub struct Connector {
@@ -41,11 +105,22 @@ pub struct Connector {
     pub presets: &'static [Preset],
     /// False where it has met only a fake of the service.
     pub tested_on_real_server: bool,
-    #[serde(skip)]
-    pub dialect: &'static Dialect,
-    /// Checks what single fields cannot. It connects to nothing yet.
-    #[serde(skip)]
-    pub open: Open,
+    #[serde(rename = "family")]
+    #[schema(value_type = Family)]
+    pub driver: Driver,
+}
+
+impl Connector {
+    pub fn dialect(&self) -> Result<&'static Dialect> {
+        match self.driver {
+            Driver::Database(dialect, _) => Ok(dialect),
+            _ => Err(self.is_no_database()),
+        }
+    }
+
+    pub fn is_no_database(&self) -> Error {
+        Error::invalid(format!("That takes a database, and this connection is to {}.", self.title))
+    }
 }
 
 pub fn find(kind: &str) -> Result<&'static Connector> {

@@ -38,7 +38,7 @@ impl Queries {
         let checked = self.engine.check_size(direct.sql).and_then(|()| {
             let connection = self.connections.named(actor, direct.connection)?;
             direct.params.iter().try_for_each(Param::check)?;
-            Ok((connection.id, crate::connectors::find(&connection.kind)?.dialect.read_only(direct.sql)?))
+            Ok((connection.id, crate::connectors::find(&connection.kind)?.dialect()?.read_only(direct.sql)?))
         });
         let entry = Entry::new(actor, action, format!("connection {:.60}", direct.connection), direct.sql);
         self.audit.note(Entry { failed: checked.is_err(), ..entry })?;

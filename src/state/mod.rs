@@ -19,7 +19,14 @@ pub use values::{Json, Timestamp, json, random_id};
 
 use crate::error::{Code, Error, Result};
 
-const MIGRATIONS: &[M] = &[M::up(include_str!("migrations/001_initial.sql"))];
+const MIGRATIONS: &[M] = &[
+    M::up(include_str!("migrations/001_initial.sql")),
+    M::up(concat!(
+        include_str!("migrations/002/flows.sql"),
+        include_str!("migrations/002/stores.sql"),
+        include_str!("migrations/002/apps.sql"),
+    )),
+];
 
 /// The version of the data directory's format: the number of migrations that made it.
 pub const FORMAT_VERSION: usize = MIGRATIONS.len();

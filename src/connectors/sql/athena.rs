@@ -8,7 +8,7 @@ use super::api::{malformed, pause};
 use super::aws::{self, Aws};
 use super::statement::{self, BASE_URL, Service, request_id, text_or_hex};
 use super::{Dialect, Kind, ListedColumn, Param, ParamKind, Query, RemoteColumn, RemoteTable, Rows, Source};
-use crate::connectors::{Connector, Field, Settings, Wait};
+use crate::connectors::{Connector, Driver, Field, Settings, Wait};
 use crate::error::{Code, Error, Result};
 
 pub static CONNECTOR: Connector = Connector {
@@ -30,8 +30,7 @@ pub static CONNECTOR: Connector = Connector {
     ],
     presets: &[],
     tested_on_real_server: false,
-    dialect: &DIALECT,
-    open,
+    driver: Driver::Database(&DIALECT, open),
 };
 
 static DIALECT: Dialect = Dialect::STANDARD;

@@ -10,7 +10,7 @@ use super::{
     Builder, Dialect, Kind, Misfit, Param, ParamKind, Placeholder, Query, RemoteColumn, RemoteTable, Rows,
     Source, tables_from,
 };
-use crate::connectors::{Connector, Field, Settings, Wait};
+use crate::connectors::{Connector, Driver, Field, Settings, Wait};
 use crate::error::{Code, Error, Result};
 
 pub static CONNECTOR: Connector = Connector {
@@ -27,8 +27,7 @@ pub static CONNECTOR: Connector = Connector {
     ],
     presets: &[],
     tested_on_real_server: true,
-    dialect: &DIALECT,
-    open,
+    driver: Driver::Database(&DIALECT, open),
 };
 
 static DIALECT: Dialect = Dialect {

@@ -11,7 +11,7 @@ use super::{
     Builder, Dialect, Kind, Misfit, Param, ParamKind, Pool, Query, RemoteColumn, RemoteTable, Rows, Source,
     tables_from,
 };
-use crate::connectors::{Connector, Field, Preset, Settings, Wait};
+use crate::connectors::{Connector, Driver, Field, Preset, Settings, Wait};
 use crate::error::{Code, Error, Result};
 use crate::outbound::{self, Access, Security};
 
@@ -34,13 +34,15 @@ pub static CONNECTOR: Connector = Connector {
         Preset { title: "PlanetScale", values: &[["host", "aws.connect.psdb.cloud"], ["ssl", "verify"]] },
     ],
     tested_on_real_server: true,
-    dialect: &Dialect {
-        tokenizer: || Box::new(sqlparser::dialect::MySqlDialect {}),
-        quote: |name| format!("`{}`", name.replace('`', "``")),
-        writing_words: &["OUTFILE", "DUMPFILE"],
-        ..Dialect::STANDARD
-    },
-    open,
+    driver: Driver::Database(
+        &Dialect {
+            tokenizer: || Box::new(sqlparser::dialect::MySqlDialect {}),
+            quote: |name| format!("`{}`", name.replace('`', "``")),
+            writing_words: &["OUTFILE", "DUMPFILE"],
+            ..Dialect::STANDARD
+        },
+        open,
+    ),
 };
 
 /// Compatible products lack some of these. A read-only session also refuses DROP, which a read-only

@@ -155,11 +155,12 @@ mod tests {
             "SELECT 'open",
         ];
         for connector in ALL {
+            let Ok(dialect) = connector.dialect() else { continue };
             for (sql, body) in reads {
-                assert_eq!(connector.dialect.read_only(sql).ok(), Some(body), "{}", connector.kind);
+                assert_eq!(dialect.read_only(sql).ok(), Some(body), "{}", connector.kind);
             }
             for sql in writes {
-                assert!(connector.dialect.read_only(sql).is_err(), "{}: {sql}", connector.kind);
+                assert!(dialect.read_only(sql).is_err(), "{}: {sql}", connector.kind);
             }
         }
     }

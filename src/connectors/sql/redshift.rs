@@ -13,7 +13,7 @@ use super::statement::{self, BASE_URL, Service, check_total, raw_text, request_i
 use super::{
     Dialect, Kind, Param, ParamKind, Placeholder, Query, RemoteColumn, RemoteTable, Rows, Source, tables_from,
 };
-use crate::connectors::{Connector, Field, Settings, Wait};
+use crate::connectors::{Connector, Driver, Field, Settings, Wait};
 use crate::error::{Code, Error, Result};
 
 pub static CONNECTOR: Connector = Connector {
@@ -37,8 +37,7 @@ pub static CONNECTOR: Connector = Connector {
     ],
     presets: &[],
     tested_on_real_server: false,
-    dialect: &DIALECT,
-    open,
+    driver: Driver::Database(&DIALECT, open),
 };
 
 static DIALECT: Dialect = Dialect {

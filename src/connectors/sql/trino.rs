@@ -12,7 +12,7 @@ use super::{
     Builder, Collected, Dialect, Kind, Misfit, Param, ParamKind, Query, RemoteColumn, RemoteTable, Rows,
     Source, tables_from,
 };
-use crate::connectors::{Connector, Field, FieldKind, Preset, Settings, Wait};
+use crate::connectors::{Connector, Driver, Field, FieldKind, Preset, Settings, Wait};
 use crate::error::{Code, Error, Result};
 
 pub static CONNECTOR: Connector = Connector {
@@ -35,8 +35,7 @@ pub static CONNECTOR: Connector = Connector {
         Preset { title: "Presto", values: &[["presto", "true"]] },
     ],
     tested_on_real_server: true,
-    dialect: &DIALECT,
-    open,
+    driver: Driver::Database(&DIALECT, open),
 };
 
 static DIALECT: Dialect = Dialect::STANDARD;

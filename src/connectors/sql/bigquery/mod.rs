@@ -15,7 +15,7 @@ use self::values::{Column, Schema, parameter};
 use super::api::{Api, malformed, pause, refusal};
 use super::statement::{self, BASE_URL, Service, check_total, escaped, patiently, request_id};
 use super::{Dialect, ListedColumn, Placeholder, Query, RemoteColumn, RemoteTable, Rows, Source};
-use crate::connectors::{Connector, Field, FieldKind, Settings, Wait};
+use crate::connectors::{Connector, Driver, Field, FieldKind, Settings, Wait};
 use crate::error::{Code, Error, Result};
 
 pub static CONNECTOR: Connector = Connector {
@@ -38,8 +38,7 @@ pub static CONNECTOR: Connector = Connector {
     ],
     presets: &[],
     tested_on_real_server: false,
-    dialect: &DIALECT,
-    open,
+    driver: Driver::Database(&DIALECT, open),
 };
 
 static DIALECT: Dialect = Dialect {

@@ -19,7 +19,7 @@ use super::{
     Dialect, Kind, Misfit, Param, ParamKind, Placeholder, Pool, Query, RemoteColumn, RemoteTable, Rows,
     Source, tables_from,
 };
-use crate::connectors::{Connector, Field, FieldKind, Preset, Settings, Wait};
+use crate::connectors::{Connector, Driver, Field, FieldKind, Preset, Settings, Wait};
 use crate::error::{Code, Error, Result};
 use crate::outbound::{self, Access, Security};
 
@@ -48,8 +48,7 @@ pub static CONNECTOR: Connector = Connector {
         Preset { title: "YugabyteDB", values: &[["port", "5433"], ["use_copy", "false"]] },
     ],
     tested_on_real_server: true,
-    dialect: &DIALECT,
-    open,
+    driver: Driver::Database(&DIALECT, open),
 };
 
 static DIALECT: Dialect = Dialect {

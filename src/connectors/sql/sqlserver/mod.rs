@@ -13,7 +13,7 @@ use tokio_util::compat::{Compat, TokioAsyncWriteCompatExt};
 use self::values::{Bound, append, bind, kind_of};
 use super::api::malformed;
 use super::{Dialect, Placeholder, Pool, Query, RemoteColumn, RemoteTable, Rows, Source, tables_from};
-use crate::connectors::{Connector, Field, FieldKind, Preset, Settings, Wait};
+use crate::connectors::{Connector, Driver, Field, FieldKind, Preset, Settings, Wait};
 use crate::error::{Code, Error, Result};
 use crate::outbound::{Access, Security};
 
@@ -42,8 +42,7 @@ pub static CONNECTOR: Connector = Connector {
     ],
     presets: &[Preset { title: "Azure SQL", values: &[] }, Preset { title: "Azure Synapse", values: &[] }],
     tested_on_real_server: false,
-    dialect: &DIALECT,
-    open,
+    driver: Driver::Database(&DIALECT, open),
 };
 
 #[rustfmt::skip]

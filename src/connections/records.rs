@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use super::{Connections, Health};
 use crate::access::{Kind, Level, NamedObject, Rights};
 use crate::actor::Actor;
-use crate::connectors::{self, Connector, Values};
+use crate::connectors::{self, Connector, Family, Values};
 use crate::error::{Code, Error, Result};
 use crate::state::{Json, Sql, Timestamp, json};
 use crate::{audit, lineage};
@@ -19,6 +19,7 @@ pub struct Connection {
     pub id: i64,
     pub name: String,
     pub kind: String,
+    pub family: Family,
     #[schema(required)]
     pub owner: Option<String>,
     pub access: Level,
@@ -91,10 +92,12 @@ impl Connections {
             let object = NamedObject::from_row(row)?;
             let Some(standing) = rights.on(&object) else { return Ok(None) };
             let (owns, credentials_at): (_, Option<Timestamp>) = (standing.level == Level::Own, row.get(9)?);
+            let kind: String = row.get(4)?;
             Ok(Some(Connection {
                 id: object.id,
                 name: object.name,
-                kind: row.get(4)?,
+                family: connectors::find(&kind).map_or(Family::Database, |found| found.driver.family()),
+                kind,
                 owner: row.get(5)?,
                 access: standing.level,
                 fields: Some(json(row, 6)?).filter(|_| owns),

@@ -1,6 +1,6 @@
 /** Reads of connections that several features share. */
 
-import { queryOptions, useMutation } from "@tanstack/react-query";
+import { queryOptions, useMutation, useQuery } from "@tanstack/react-query";
 import { api, byId, DATA, ok, queryClient } from "./client";
 import type { components } from "./schema.gen";
 
@@ -9,6 +9,7 @@ type Schemas = components["schemas"];
 export type Connection = Schemas["Connection"];
 export type Connector = Schemas["Connector"];
 export type ConnectorField = Schemas["ConnectorField"];
+export type Family = Connector["family"];
 export type Health = Schemas["ConnectionHealth"];
 export type RemoteSchema = Schemas["RemoteSchema"];
 export type RemoteTable = Schemas["RemoteTable"];
@@ -23,6 +24,15 @@ export const connectionsQuery = queryOptions({
   queryKey: [DATA, "connections"],
   queryFn: ({ signal }) => ok(api.GET("/connections", { signal })),
 });
+
+/** The connections of some families. */
+export function useConnections(families: Family[], refetchInterval?: number) {
+  return useQuery({
+    ...connectionsQuery,
+    refetchInterval,
+    select: (all) => all.filter(({ family }) => families.includes(family)),
+  });
+}
 
 export const connectionQuery = (id: number) =>
   queryOptions({

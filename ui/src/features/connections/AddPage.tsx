@@ -101,7 +101,7 @@ export function AddPage() {
           />
         ) : (
           <Loaded query={connectors} what="the connectors">
-            {(all) => <Gallery connectors={all} />}
+            {(all) => <Gallery connectors={all.filter(({ family }) => family !== "app")} />}
           </Loaded>
         )}
       </Card>

@@ -1,10 +1,9 @@
 /** The connections that the user may use, with their health. */
 
-import { useQuery } from "@tanstack/react-query";
 import { Link } from "@tanstack/react-router";
 import { Plug, Plus } from "lucide-react";
 import { useState } from "react";
-import { type Connection, connectionsQuery } from "@/api/connections";
+import { type Connection, useConnections } from "@/api/connections";
 import { useCanWrite } from "@/api/session";
 import { buttonClass } from "@/components/Button";
 import { SearchField } from "@/components/Field";
@@ -72,7 +71,7 @@ function Connections({ connections }: { connections: Connection[] }) {
 
 export function ConnectionsPage() {
   // The server checks their health on its own.
-  const connections = useQuery({ ...connectionsQuery, refetchInterval: 30_000 });
+  const connections = useConnections(["database", "store"], 30_000);
   const add = useCanWrite() && (
     <Link to="/integrations/new" className={buttonClass("primary")}>
       <Plus /> Add connection

@@ -1,6 +1,5 @@
-import { useQuery } from "@tanstack/react-query";
 import { Database, Plug } from "lucide-react";
-import { connectionsQuery } from "@/api/connections";
+import { useConnections } from "@/api/connections";
 import { Select } from "@/components/Select";
 import { useConnectorTitle } from "@/features/connections/marks";
 import type { Draft } from "./drafts";
@@ -9,7 +8,7 @@ const TARN = 0;
 
 /** Where a tab's SQL runs. A saved query always runs on Tarn's tables. */
 export function ConnectionPicker({ draft, onChange }: { draft: Draft; onChange(connection?: number): void }) {
-  const connections = useQuery(connectionsQuery);
+  const connections = useConnections(["database", "store"]);
   const titleOf = useConnectorTitle();
   if (draft.saved || (draft.connection === undefined && !connections.data?.length)) return null;
   return (

@@ -44,16 +44,22 @@ pub trait Job: Any + Send {
 type Handler<J> = Arc<dyn Fn(&Context, J) -> Result<Outcome> + Send + Sync>;
 
 /// What a handler knows of its run.
+#[derive(Clone)]
 pub struct Context {
     pub id: i64,
     pub actor: Actor,
     pub progress: Arc<Progress>,
-    pub staging: Staging,
-    log: Mutex<Vec<String>>,
+    pub staging: Arc<Staging>,
+    log: Arc<Mutex<Vec<String>>>,
     state: State,
 }
 
 impl Context {
+    /// The same run, for work that uses an owner's rights whoever started it.
+    pub fn acting_as(&self, actor: Actor) -> Self {
+        Self { actor, ..self.clone() }
+    }
+
     pub fn log(&self, lines: impl IntoIterator<Item = String>) -> Result<()> {
         let mut log = self.log.lock();
         let known = log.len();
@@ -146,8 +152,8 @@ impl Jobs {
             id,
             actor: actor.clone(),
             progress: progress.clone(),
-            staging,
-            log: Mutex::default(),
+            staging: Arc::new(staging),
+            log: Arc::default(),
             state: self.state.clone(),
         };
         let jobs = self.clone();

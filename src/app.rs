@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use crate::access::{Access, Kind};
 use crate::audit::Audit;
+use crate::buckets::Buckets;
 use crate::catalog::Catalog;
 use crate::config::Config;
 use crate::connections::Connections;
@@ -36,6 +37,7 @@ pub struct App {
     pub notices: Notices,
     pub connections: Arc<Connections>,
     pub crawler: Arc<Crawler>,
+    pub buckets: Arc<Buckets>,
     pub datasets: Arc<Datasets>,
     pub catalog: Arc<Catalog>,
     pub queries: Arc<Queries>,
@@ -62,7 +64,16 @@ impl App {
         let connections = Connections::new(config.clone(), state.clone(), vault.clone(), gate.clone(), &jobs);
         let datasets =
             Datasets::new(config.clone(), state.clone(), engine.clone(), connections.clone(), &jobs);
+        let buckets = Buckets::new(
+            config.clone(),
+            state.clone(),
+            engine.clone(),
+            connections.clone(),
+            datasets.clone(),
+            &jobs,
+        );
         let crawler = Arc::new(Crawler {
+            buckets: buckets.clone(),
             state: state.clone(),
             connections: connections.clone(),
             datasets: datasets.clone(),
@@ -74,6 +85,7 @@ impl App {
         let notices = Notices { config: config.clone(), state: state.clone(), gate: gate.clone() };
         let catalog = Catalog::new(state.clone(), engine.clone(), datasets.clone());
         let queries = Arc::new(Queries {
+            buckets: buckets.clone(),
             config: config.clone(),
             state: state.clone(),
             audit: audit.clone(),
@@ -104,6 +116,7 @@ impl App {
             notices,
             connections,
             crawler,
+            buckets,
             datasets,
             catalog,
             queries,

@@ -1,12 +1,14 @@
-//! Fills the catalog from a connection: each of its tables is linked under `CONNECTION_SCHEMA.TABLE`, and
-//! what has changed since the last crawl is reported.
+//! Fills the catalog from a connection, and reports what has changed since the last crawl. A database's
+//! tables are linked under `CONNECTION_SCHEMA.TABLE`, and a store's are mounted.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use crate::access::{Kind, Level, NamedObject};
 use crate::actor::Actor;
+use crate::buckets::{Buckets, Grouping};
 use crate::connections::Connections;
+use crate::connectors::Family;
 use crate::datasets::{Dataset, Datasets, Fetch, Origin, TableName, Upstream, count, schema_changes};
 use crate::error::{Code, Error, Result};
 use crate::ingest::snake_case;
@@ -15,10 +17,12 @@ use crate::notices;
 use crate::state::{Json, Sql, State, json};
 
 const LINES_IN_NOTICE: usize = 30;
+const LINES_IN_LOG: usize = 1_000;
 
 pub struct Crawl {
     id: i64,
     name: String,
+    regroup: Option<(String, Grouping)>,
 }
 
 impl Job for Crawl {
@@ -37,6 +41,7 @@ pub struct Crawler {
     pub state: State,
     pub connections: Arc<Connections>,
     pub datasets: Arc<Datasets>,
+    pub buckets: Arc<Buckets>,
 }
 
 fn name_for(connection: &str, path: &[String]) -> Result<TableName> {
@@ -48,16 +53,60 @@ fn name_for(connection: &str, path: &[String]) -> Result<TableName> {
     ))
 }
 
+fn announce(db: &rusqlite::Connection, id: i64, changes: &[String]) -> Result<()> {
+    let Some(connection) = Kind::Connection.id(id).find(db)? else { return Ok(()) };
+    let title = format!("{} on {}", count(changes.len() as u64, "change"), connection.name);
+    notices::post(db, &connection, false, &title, &changes[..changes.len().min(LINES_IN_NOTICE)].join("\n"))
+}
+
 impl Crawler {
     pub fn job(&self, actor: &Actor, id: i64) -> Result<Crawl> {
         let connection = self
             .state
             .read_as(actor, |db, rights| rights.require(db, Kind::Connection.id(id), Level::Own))?;
-        Ok(Crawl { id, name: connection.name })
+        Ok(Crawl { id, name: connection.name, regroup: None })
+    }
+
+    /// A crawl that first changes how the files below a folder make tables.
+    pub fn regrouping(&self, actor: &Actor, id: i64, folder: &str, grouping: Grouping) -> Result<Crawl> {
+        let job = self.job(actor, id)?;
+        match self.connections.get(actor, id)?.family {
+            Family::Store => Ok(Crawl { regroup: Some((folder.to_owned(), grouping)), ..job }),
+            _ => Err(Error::invalid(format!("{} holds no files to group.", job.name))),
+        }
+    }
+
+    fn crawl_store(&self, run: &Context, Crawl { id, name, regroup }: Crawl) -> Result<Outcome> {
+        let regroup = regroup.as_ref().map(|(folder, grouping)| (folder.as_str(), *grouping));
+        let found = self.buckets.crawl(&run.actor, id, regroup, &run.progress)?;
+        if !found.is_first && found.is_notable {
+            self.state.write(|db| announce(db, id, &found.changes))?;
+        }
+        let files =
+            if found.files > 0 { format!(" in {}", count(found.files, "file")) } else { String::new() };
+        let (tables, changes) = (count(found.tables, "table"), count(found.changes.len() as u64, "change"));
+        let unreadable = match found.problems.len() as u64 {
+            0 => String::new(),
+            problems => format!(
+                " {} cannot be read, as the log says.",
+                count(problems, if found.files > 0 { "file" } else { "table" })
+            ),
+        };
+        for mut lines in [found.changes, found.remarks, found.problems] {
+            let more = lines.drain(lines.len().min(LINES_IN_LOG)..).count();
+            run.log(
+                lines.into_iter().chain((more > 0).then(|| format!("There are {more} more like these."))),
+            )?;
+        }
+        Ok(Outcome::new(format!("{name} has {tables}{files}: {changes}.{unreadable}")))
     }
 
     /// A listing that fails changes nothing. A table that cannot be described is reported and passed over.
-    pub fn crawl(&self, run: &Context, Crawl { id, name }: Crawl) -> Result<Outcome> {
+    pub fn crawl(&self, run: &Context, job: Crawl) -> Result<Outcome> {
+        if self.buckets.is_crawled(job.id)? {
+            return self.crawl_store(run, job);
+        }
+        let Crawl { id, name, .. } = job;
         run.progress.stage("Listing tables", 0);
         let tables = self.connections.schema(&run.actor, id, true, &run.progress)?.tables;
         let sql = "SELECT crawled FROM connections WHERE id = ?";
@@ -119,19 +168,7 @@ impl Crawler {
 
         self.state.write(|db| {
             db.run("UPDATE connections SET crawled = ? WHERE id = ?", rusqlite::params![Json(&crawled), id])?;
-            match Kind::Connection.id(id).find(db)?.filter(|_| before.is_some() && !report.is_empty()) {
-                Some(connection) => {
-                    let body = report[..report.len().min(LINES_IN_NOTICE)].join("\n");
-                    notices::post(
-                        db,
-                        &connection,
-                        false,
-                        &format!("{} on {name}", count(report.len() as u64, "change")),
-                        &body,
-                    )
-                }
-                None => Ok(()),
-            }
+            if before.is_some() && !report.is_empty() { announce(db, id, &report) } else { Ok(()) }
         })?;
         let summary = format!(
             "{name} has {}: {}.",

@@ -14,6 +14,7 @@ pub mod sharing;
 pub mod sso;
 pub mod workbench;
 
+pub mod buckets;
 pub mod catalog;
 pub mod connections;
 pub mod datasets;

@@ -12,6 +12,7 @@ pub struct Progress {
     done: AtomicU64,
     total: AtomicU64,
     cancelled: AtomicBool,
+    notes: Mutex<Vec<String>>,
 }
 
 impl Progress {
@@ -26,6 +27,18 @@ impl Progress {
     pub fn advance(&self, units: u64) -> Result<()> {
         self.done.fetch_add(units, Relaxed);
         self.check()
+    }
+
+    /// Something that whoever gets the result has to know.
+    pub fn note(&self, note: String) {
+        let mut notes = self.notes.lock();
+        if !notes.contains(&note) {
+            notes.push(note);
+        }
+    }
+
+    pub fn notes(&self) -> Vec<String> {
+        self.notes.lock().clone()
     }
 
     pub fn check(&self) -> Result<()> {

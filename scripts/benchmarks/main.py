@@ -2,12 +2,13 @@
 
 import sys
 
+import buckets
 import databases
 import serving
 import storing
 from harness import Tarn, scratch
 
-ALL = [storing.csv, storing.xlsx, databases.postgres, databases.mariadb, storing.merge, serving.tpch, serving.queries, storing.export, serving.start, storing.scaling]
+ALL = [storing.csv, storing.xlsx, databases.postgres, databases.mariadb, storing.merge, serving.tpch, buckets.bucket, serving.queries, storing.export, serving.start, storing.scaling]
 BY_NAME = {benchmark.__name__: benchmark for benchmark in ALL}
 
 if unknown := set(sys.argv[1:]) - BY_NAME.keys():

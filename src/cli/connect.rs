@@ -52,7 +52,16 @@ enum Command {
     Test { name: String },
     /// List a connection's tables
     Tables { name: String },
-    /// Link each of its tables in the catalog, and report what has changed
+    /// List the files of a table in a bucket or a folder
+    Files { name: String, table: String },
+    /// Say how a table's text files are read, in place of what was said before, and read every row
+    Read {
+        name: String,
+        table: String,
+        #[command(flatten)]
+        reading: Box<super::import::Reading>,
+    },
+    /// The same as `tarn crawl`
     Crawl { name: String },
     /// Delete a connection, with its secrets
     Delete {
@@ -105,7 +114,7 @@ impl Connect {
 
 impl Connections {
     pub fn run(self, app: &App) -> Result<()> {
-        let (actor, progress) = (&self.act_as.actor(app)?, &Progress::default());
+        let (actor, progress) = (&self.act_as.actor(app)?, &std::sync::Arc::new(Progress::default()));
         let id = |name: &str| app.connections.named(actor, name).map(|connection| connection.id);
         match self.command {
             Command::List => {
@@ -134,10 +143,28 @@ impl Connections {
                 say(&format!("{name} answered in {} ms.", health.elapsed_ms));
                 Ok(())
             }
+            Command::Tables { name } if app.buckets.is_crawled(id(&name)?)? => {
+                with_progress(progress, || app.buckets.schema(actor, id(&name)?, false, progress))?;
+                let tables = app.buckets.listing(actor, id(&name)?)?.tables;
+                list(&tables, &["name", "format", "location", "files", "rows", "provisional"], self.format)
+            }
+            Command::Files { name, table } => {
+                let mut files = Vec::new();
+                loop {
+                    let page = app.buckets.files(actor, id(&name)?, &table, files.len(), progress)?;
+                    files.extend(page.files);
+                    if files.len() as u64 >= page.total {
+                        return list(&files, &["key", "bytes", "rows", "problem"], self.format);
+                    }
+                }
+            }
+            Command::Read { name, table, reading } => {
+                run_job(app, actor, app.buckets.read_job(actor, id(&name)?, &table, reading.options())?)
+                    .map(drop)
+            }
             Command::Tables { name } => {
                 let tables =
-                    with_progress(progress, || app.connections.schema(actor, id(&name)?, true, progress))?
-                        .tables;
+                    with_progress(progress, || app.buckets.schema(actor, id(&name)?, true, progress))?.tables;
                 let rows = tables.iter().map(|table| json!({"name": table.path.join("."), "is_view": table.is_view, "columns": table.columns}));
                 list(&rows.collect::<Vec<_>>(), &["name", "is_view"], self.format)
             }

@@ -9,10 +9,9 @@ use crate::app::App;
 use crate::datasets::{Fetch, TableName, Upstream};
 use crate::error::{Error, Result};
 use crate::ingest::snake_case;
-use crate::progress::Progress;
 
 #[derive(Args)]
-#[command(next_help_heading = "From a database")]
+#[command(next_help_heading = "From a connection")]
 pub struct FromConnection {
     /// Read from this connection, and not from files
     #[arg(long, value_name = "NAME", conflicts_with_all = ["files", "mode", "note", "dry_run", "allow_added", "allow_missing", "Reading"])]
@@ -73,9 +72,8 @@ impl FromConnection {
         link: bool,
     ) -> Result<()> {
         let connection_id = app.connections.named(actor, &self.connection.unwrap_or_default())?.id;
-        let table = self
-            .table
-            .map(|typed| app.connections.find_table(actor, connection_id, &typed, &Progress::default()));
+        let table =
+            self.table.map(|typed| app.buckets.find_table(actor, connection_id, &typed, &Default::default()));
         let table = table.transpose()?.unwrap_or_default();
         let name = name
             .or(table.last().map(|leaf| snake_case(leaf)))

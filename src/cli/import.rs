@@ -49,7 +49,7 @@ pub struct ImportFiles {
 
 #[derive(Args)]
 #[command(next_help_heading = "Reading the file")]
-struct Reading {
+pub struct Reading {
     /// The workbook's sheet
     #[arg(long)]
     sheet: Option<String>,
@@ -112,7 +112,7 @@ fn typed(text: &str) -> Result<(String, ColumnType), String> {
 }
 
 impl Reading {
-    fn options(self) -> ReadOptions {
+    pub fn options(self) -> ReadOptions {
         let mut options = ReadOptions {
             format: self.input_format,
             delimiter: self

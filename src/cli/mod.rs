@@ -11,6 +11,7 @@ mod runs;
 mod schedule;
 mod secret;
 mod serve;
+mod stores;
 mod table;
 mod terminal;
 mod user;
@@ -58,10 +59,14 @@ enum Command {
     Serve(serve::Serve),
     /// Import files, or a database's table or query, as a table or as its next version
     Import(Box<import::ImportFiles>),
-    /// Add or change a connection to a database
+    /// Add or change a connection to a database, a bucket, a folder or a table catalog
     Connect(connect::Connect),
     /// List, test, crawl and delete connections
     Connection(connect::Connections),
+    /// Find a connection's tables, put them in the catalog, and report what has changed
+    Crawl(stores::Crawl),
+    /// Choose the catalog folder for the tables of a bucket, a folder or a table catalog
+    Mount(stores::Mount),
     /// Put a database's table in the catalog, and leave its rows where they are
     Link(fetch::Link),
     /// Read an imported table again, or a linked table's columns
@@ -167,6 +172,8 @@ fn run(Cli { settings, command }: Cli) -> Result<()> {
         Command::Import(command) => command.run(&app),
         Command::Connect(command) => command.run(&app),
         Command::Connection(command) => command.run(&app),
+        Command::Crawl(command) => command.run(&app),
+        Command::Mount(command) => command.run(&app),
         Command::Link(command) => command.run(&app),
         Command::Refresh(command) => command.run(&app),
         Command::Schedule(command) => command.run(&app),

@@ -100,6 +100,7 @@ pub fn print(app: &App, actor: &Actor, query: &Query) -> Result<()> {
     let mut run = || app.queries.run(actor, query, &progress, &mut out);
     // A bar would be drawn into the rows.
     let result = if io::stdout().is_terminal() { run() } else { with_progress(&progress, run) };
+    progress.notes().iter().for_each(|line| note(&format!("note: {line}")));
     if out.0 { Ok(()) } else { result.and_then(|_| Ok(out.flush()?)) }
 }
 
@@ -114,6 +115,7 @@ fn save(app: &App, actor: &Actor, query: &Query, path: &Path) -> Result<()> {
         .as_file()
         .set_permissions(path.metadata().map_or_else(|_| usual_permissions(), |old| old.permissions()))?;
     staged.persist(path).map_err(|failure| failure.error)?;
+    progress.notes().iter().for_each(|line| note(&format!("note: {line}")));
     note(&format!("Wrote {} to {}.", count(extent.total_rows.unwrap_or_default(), "row"), path.display()));
     Ok(())
 }

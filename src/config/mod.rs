@@ -40,6 +40,7 @@ pub struct Config {
     pub outbound: OutboundConfig,
     pub oidc: OidcConfig,
     pub connections: ConnectionsConfig,
+    pub stores: StoresConfig,
     pub notices: NoticesConfig,
     pub smtp: SmtpConfig,
 }
@@ -174,6 +175,13 @@ pub struct ConnectionsConfig {
     pub max_link_size: ByteSize,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct StoresConfig {
+    pub folder_roots: Vec<PathBuf>,
+    pub cache_size: ByteSize,
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct NoticesConfig {
@@ -222,6 +230,7 @@ impl Default for Config {
             outbound: OutboundConfig::default(),
             oidc: OidcConfig::default(),
             connections: ConnectionsConfig::default(),
+            stores: StoresConfig::default(),
             notices: NoticesConfig::default(),
             smtp: SmtpConfig::default(),
         }
@@ -345,6 +354,12 @@ impl Default for ConnectionsConfig {
             max_per_user: 4,
             max_link_size: ByteSize::gib(2),
         }
+    }
+}
+
+impl Default for StoresConfig {
+    fn default() -> Self {
+        Self { folder_roots: Vec::new(), cache_size: ByteSize::gib(20) }
     }
 }
 

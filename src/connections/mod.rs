@@ -9,7 +9,7 @@ mod schema;
 use std::sync::Arc;
 
 pub use health::Health;
-pub use open::{Ready, Remote};
+pub use open::{Ready, Remote, Scrubber};
 pub use records::{Connection, Draft};
 pub use schema::RemoteSchema;
 

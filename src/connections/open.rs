@@ -32,6 +32,8 @@ pub struct Ready<'a> {
     pub name: &'a str,
     pub connector: &'static Connector,
     pub opened: &'a Arc<Opened>,
+    /// For work that goes on after the call.
+    pub scrubber: &'a Scrubber,
 }
 
 /// A source keeps its pool and its tokens between uses.
@@ -66,18 +68,21 @@ struct Resolved {
     values: Values,
     /// The names of the secrets that it refers to.
     referred: Vec<String>,
-    /// Every text that must not get out.
-    hidden: Vec<String>,
+    hidden: Scrubber,
 }
 
-impl Resolved {
+/// Every text that must not get out.
+#[derive(Clone, Default)]
+pub struct Scrubber(Vec<String>);
+
+impl Scrubber {
     /// Servers and libraries repeat what they were sent, and hosts in lower case.
-    fn scrub(&self, error: Error) -> Error {
+    pub fn scrub(&self, error: Error) -> Error {
         let mut detail = error.into_detail();
         // A password is not sent with a query, so hiding it there would only confirm someone's guess.
         let shortest = if detail.code == Code::QueryFailed { 32 } else { 3 };
         for secret in self
-            .hidden
+            .0
             .iter()
             .flat_map(|secret| [secret.trim().to_owned(), secret.trim().to_lowercase()])
             .filter(|secret| secret.len() >= shortest)
@@ -136,14 +141,23 @@ impl Connections {
         let _turn = self.take_turn((id, actor.id()), progress)?;
         let source = self.source(id, recipe, &resolved);
         source
-            .and_then(|opened| work(&Ready { name, connector: recipe.connector, opened: &opened }))
-            .map_err(|error| resolved.scrub(error))
+            .and_then(|opened| {
+                work(&Ready {
+                    name,
+                    connector: recipe.connector,
+                    opened: &opened,
+                    scrubber: &resolved.hidden,
+                })
+            })
+            .map_err(|error| resolved.hidden.scrub(error))
     }
 
     /// Refuses values that could never work, and returns the names of the secrets that they refer to.
     pub(super) fn check(&self, recipe: &Recipe) -> Result<Vec<String>> {
         let resolved = self.resolve(recipe)?;
-        self.source(None, recipe, &resolved).map_err(|error| resolved.scrub(error)).map(|_| resolved.referred)
+        self.source(None, recipe, &resolved)
+            .map_err(|error| resolved.hidden.scrub(error))
+            .map(|_| resolved.referred)
     }
 
     /// Closes the pools that nobody has used for a while.
@@ -163,13 +177,14 @@ impl Connections {
             )
             .with_hint("Its owner has to save it again."));
         }
-        let mut resolved = Resolved { values: Values::new(), referred: Vec::new(), hidden: Vec::new() };
+        let mut resolved =
+            Resolved { values: Values::new(), referred: Vec::new(), hidden: Scrubber::default() };
         for (name, text) in &recipe.values {
             let value = self.vault.resolve(recipe.owner, text, |name, value| {
                 resolved.referred.push(name.to_owned());
-                resolved.hidden.push(value.to_owned());
+                resolved.hidden.0.push(value.to_owned());
             })?;
-            resolved.hidden.extend(recipe.connector.field(name)?.secret.then(|| value.clone()));
+            resolved.hidden.0.extend(recipe.connector.field(name)?.secret.then(|| value.clone()));
             resolved.values.insert(name.clone(), value);
         }
         Ok(resolved)
@@ -179,11 +194,9 @@ impl Connections {
         let open = || {
             let access =
                 self.gate.access(if recipe.by_admin { Author::Admin } else { Author::User }).patient();
-            recipe
-                .connector
-                .driver
-                .open(&Settings::new(recipe.connector, &resolved.values, access)?)
-                .map(Arc::new)
+            let mut settings = Settings::new(recipe.connector, &resolved.values, access)?;
+            settings.config = self.config.clone();
+            recipe.connector.driver.open(&settings).map(Arc::new)
         };
         let Some(id) = id else { return open() };
         let fingerprint =

@@ -130,6 +130,14 @@ impl Connections {
         found.ok_or_else(|| Error::not_found(format!("The connection {name}")))
     }
 
+    /// Whoever may use it. None if there is no such connection.
+    pub fn family(&self, id: i64) -> Result<Option<Family>> {
+        let kind: Option<String> = self
+            .state
+            .read(|db| db.find("SELECT kind FROM connections WHERE id = ?", [id], |row| row.get(0)))?;
+        kind.map(|kind| Ok(connectors::find(&kind)?.driver.family())).transpose()
+    }
+
     /// Without its secret fields.
     fn stored(&self, db: &Db, id: i64) -> Result<Recipe> {
         let sql = "SELECT kind, fields, owner_id, secrets_of, by_admin FROM connections WHERE id = ?";

@@ -1,11 +1,13 @@
 //! The fields of a connection's form, and their values once checked.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::Connector;
+use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::outbound::{Access, Security, is_loopback};
 
@@ -155,6 +157,8 @@ impl Connector {
 pub struct Settings {
     values: Values,
     pub access: Access,
+    /// The defaults, unless whoever opens the connection sets it.
+    pub config: Arc<Config>,
 }
 
 impl Settings {
@@ -164,7 +168,7 @@ impl Settings {
         };
         let values: Values = connector.fields.iter().map(check).collect::<Result<_>>()?;
         let access = access.trusting(values.get(Field::CA.name).map_or("", String::as_str))?;
-        Ok(Self { values, access })
+        Ok(Self { values, access, config: Arc::default() })
     }
 
     /// Empty where it is not set.

@@ -28,6 +28,11 @@ pub static ALL: &[&Connector] = &[
     &sql::redshift::CONNECTOR,
     &sql::athena::CONNECTOR,
     &sql::oracle::CONNECTOR,
+    &stores::s3::CONNECTOR,
+    &stores::azure::CONNECTOR,
+    &stores::folder::CONNECTOR,
+    &stores::iceberg::CONNECTOR,
+    &stores::unity::CONNECTOR,
 ];
 
 /// Checks what single fields cannot. It connects to nothing yet.
@@ -38,6 +43,7 @@ type Open<T> = fn(&Settings) -> Result<Box<T>>;
 pub enum Driver {
     Database(&'static Dialect, Open<dyn Source>),
     Store(Open<dyn stores::Store>),
+    Catalog(Open<dyn stores::Catalog>),
     App(Open<dyn apps::App>),
 }
 
@@ -47,13 +53,23 @@ pub enum Driver {
 pub enum Family {
     Database,
     Store,
+    /// It describes tables, and gives none of their rows.
+    Catalog,
     App,
+}
+
+impl Family {
+    /// Whether it is Tarn's crawl that finds its tables.
+    pub fn is_crawled(self) -> bool {
+        matches!(self, Self::Store | Self::Catalog)
+    }
 }
 
 /// A connection with its pool and its tokens.
 pub enum Opened {
     Database(&'static Dialect, Box<dyn Source>),
     Store(Box<dyn stores::Store>),
+    Catalog(Box<dyn stores::Catalog>),
     App(Box<dyn apps::App>),
 }
 
@@ -62,6 +78,7 @@ impl Driver {
         match self {
             Self::Database(..) => Family::Database,
             Self::Store(_) => Family::Store,
+            Self::Catalog(_) => Family::Catalog,
             Self::App(_) => Family::App,
         }
     }
@@ -70,6 +87,7 @@ impl Driver {
         Ok(match self {
             Self::Database(dialect, open) => Opened::Database(dialect, open(settings)?),
             Self::Store(open) => Opened::Store(open(settings)?),
+            Self::Catalog(open) => Opened::Catalog(open(settings)?),
             Self::App(open) => Opened::App(open(settings)?),
         })
     }
@@ -89,6 +107,7 @@ impl Opened {
                 Collected::all(&**source, &Query::new(dialect.ping), wait).map(drop)
             }
             Self::Store(store) => store.ping(wait),
+            Self::Catalog(catalog) => catalog.ping(wait),
             Self::App(app) => app.ping(wait),
         }
     }

@@ -7,7 +7,7 @@ use arrow::datatypes::DataType;
 use super::columns::by_name;
 use super::commit::NextPart;
 use super::merge::Keys;
-use super::parts::PartWriter;
+use super::parts::{PartWriter, StagedPart};
 use super::remote::{Fetched, Plan};
 use super::rewrite::schema_of;
 use super::update::Update;
@@ -32,14 +32,16 @@ impl Datasets {
         let like = plan.base.as_ref().map_or(&[][..], |(base, _)| &base.columns);
         let read = |query: Query| {
             run.progress.stage("Reading rows", 0);
-            let spooled = Spool { like, ..Spool::new(folder, wait) }.read(remote.source, &query)?;
+            let mut spooled = Spool { like, ..Spool::new(folder, wait) }.read(remote.source, &query)?;
             spooled.settled.require_numbers()?;
             run.log(spooled.settled.notes.clone())?;
             let mark =
                 upstream.cursor.as_ref().map(|cursor| highest(&spooled, cursor)).transpose()?.flatten();
             let upstream =
                 Upstream { mark: mark.or(query.params.first().cloned()), digest: None, ..upstream.clone() };
-            self.with_choices(run, plan, spooled).map(|spooled| (spooled, upstream))
+            let (columns, parts) = (std::mem::take(&mut spooled.columns), std::mem::take(&mut spooled.parts));
+            (spooled.columns, spooled.parts) = self.with_choices(run, plan, columns, parts)?;
+            Ok::<_, Error>((spooled, upstream))
         };
 
         if let (Some((base, snapshot)), Some(cursor), Some(mark)) =
@@ -103,35 +105,34 @@ impl Datasets {
     }
 
     /// Applies the types that users have chosen for the table, and leaves out the columns that they dropped.
-    fn with_choices(&self, run: &Context, plan: &Plan, mut spooled: Spooled) -> Result<Spooled> {
+    pub(super) fn with_choices(
+        &self,
+        run: &Context,
+        plan: &Plan,
+        read: Vec<Column>,
+        parts: Vec<StagedPart>,
+    ) -> Result<(Vec<Column>, Vec<StagedPart>)> {
         let mut columns =
             plan.base.as_ref().map(|(base, _)| base.options.columns.clone()).unwrap_or_default();
         columns.retain(|_, chosen: &mut ColumnOptions| chosen.kind.is_some() || chosen.skip);
-        if !columns.is_empty() {
-            let (scratch, writer) = (run.staging.path(), PartWriter::new(run.staging.path()));
-            let files: Vec<_> = spooled
-                .parts
-                .iter()
-                .map(|part| SourceFile { path: part.path.clone(), name: "The result".into() })
-                .collect();
-            let options =
-                &ReadOptions { format: Some(ingest::Format::Parquet), columns, ..ReadOptions::default() };
-            let request = ingest::Request {
-                files: &files,
-                options,
-                existing: &spooled.columns,
-                config: &self.config,
-                scratch,
-                progress: &run.progress,
-            };
-            spooled.columns = super::import::stored_columns(&ingest::read(
-                &request,
-                &writer,
-                &scratch.join("rejects.csv"),
-            )?);
-            spooled.parts = writer.finish()?;
+        if columns.is_empty() {
+            return Ok((read, parts));
         }
-        Ok(spooled)
+        let (scratch, writer) = (run.staging.path(), PartWriter::new(run.staging.path()));
+        let files: Vec<_> =
+            parts.into_iter().map(|part| SourceFile { path: part.path, name: "The result".into() }).collect();
+        let options =
+            &ReadOptions { format: Some(ingest::Format::Parquet), columns, ..ReadOptions::default() };
+        let request = ingest::Request {
+            files: &files,
+            options,
+            existing: &read,
+            config: &self.config,
+            scratch,
+            progress: &run.progress,
+        };
+        let report = ingest::read(&request, &writer, &scratch.join("rejects.csv"))?;
+        Ok((super::import::stored_columns(&report), writer.finish()?))
     }
 }
 

@@ -8,6 +8,7 @@ mod compact;
 mod copy;
 mod folders;
 mod import;
+pub mod live;
 mod merge;
 mod name;
 pub mod parts;
@@ -69,7 +70,6 @@ impl Datasets {
     ) -> Arc<Self> {
         let datasets = Arc::new(Self { config, state, engine, connections, wanted: Default::default() });
         jobs.register(&datasets, |this, run, job| this.import(run, job, true));
-        jobs.register(&datasets, |this, run, job| this.fetch(run, job, true));
         jobs.register(&datasets, Self::restore);
         jobs.register(&datasets, Self::retype);
         jobs.register(&datasets, Self::build_hot_copy);

@@ -23,6 +23,8 @@ use crate::ingest::{Sink, dictionary};
 /// Beyond this, writers wait for the disk.
 const MOST_FLUSHING: usize = 8;
 const PAGE_ROWS: usize = 1 << 15;
+const RUN_ROWS: usize = 1 << 17;
+const RUN_BYTES: usize = 32 << 20;
 
 #[derive(Debug)]
 pub struct StagedPart {
@@ -61,6 +63,37 @@ impl PartWriter {
         flushing.into_iter().try_for_each(wait)?;
         parts.sort_by_key(|part| part.position);
         Ok(parts)
+    }
+
+    /// Starts the table and writes all of it, on another thread while the next rows arrive. Returns their number.
+    pub fn write_all(
+        &self,
+        schema: SchemaRef,
+        mut batches: impl Iterator<Item = Result<RecordBatch>>,
+    ) -> Result<u64> {
+        self.begin(schema)?;
+        let (full, runs) = std::sync::mpsc::sync_channel::<Vec<RecordBatch>>(0);
+        let (mut run, mut rows, mut bytes, mut total) = (Vec::new(), 0, 0, 0);
+        std::thread::scope(|scope| {
+            let writing =
+                scope.spawn(|| runs.into_iter().zip(0..).try_for_each(|(run, at)| self.write(at, &run)));
+            let send = |run| full.send(run).map_err(|_| Error::internal("the writer has stopped"));
+            let sent = batches.try_for_each(|batch| {
+                let batch = batch?;
+                (rows, bytes) = (rows + batch.num_rows(), bytes + batch.get_array_memory_size());
+                total += batch.num_rows() as u64;
+                run.push(batch);
+                if rows < RUN_ROWS && bytes < RUN_BYTES {
+                    return Ok(());
+                }
+                (rows, bytes) = (0, 0);
+                send(std::mem::take(&mut run))
+            });
+            let sent = sent.and_then(|()| send(run));
+            drop(full);
+            // Its error comes first, since that is why the reading stopped.
+            writing.join().map_err(|_| Error::internal("the writer panicked"))?.and(sent).map(|()| total)
+        })
     }
 
     fn write_part(&self, position: u64, batches: &[RecordBatch]) -> Result<()> {

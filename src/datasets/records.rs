@@ -42,6 +42,13 @@ pub enum Status {
 }
 stored_by_name!(Origin, Status);
 
+impl Origin {
+    /// Whether its rows stay at their source, and are read there for each query.
+    pub fn is_live(self) -> bool {
+        matches!(self, Self::Linked | Self::Bucket)
+    }
+}
+
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct DatasetSummary {
     pub id: i64,
@@ -101,7 +108,7 @@ pub(super) fn not_stored(subject: &str) -> Error {
 fn summary_from(row: &Row, rights: &Rights) -> rusqlite::Result<Option<DatasetSummary>> {
     let object = NamedObject::from_row(row)?;
     let Some(standing) = rights.on(&object) else { return Ok(None) };
-    let (restricted, stored) = (standing.is_restricted(), row.get::<_, Origin>(5)? != Origin::Linked);
+    let (restricted, stored) = (standing.is_restricted(), !row.get::<_, Origin>(5)?.is_live());
     Ok(Some(DatasetSummary {
         id: object.id,
         sql_name: sql::table_name(&object.name),
@@ -189,7 +196,7 @@ impl DatasetSummary {
     }
 
     pub fn require_stored(&self) -> Result<()> {
-        if self.origin == Origin::Linked { Err(not_stored(&self.name)) } else { Ok(()) }
+        if self.origin.is_live() { Err(not_stored(&self.name)) } else { Ok(()) }
     }
 
     pub fn version_name(&self, number: u32) -> String {

@@ -4,7 +4,7 @@
 use super::commit::{Commit, NextPart};
 use super::settings::Settings;
 use super::spool::{columns_for, schema_for};
-use super::{Action, Dataset, Datasets, Origin, Snapshot, TableName, Upstream, count, schema_changes};
+use super::{Action, Dataset, Datasets, Snapshot, TableName, Upstream, count, schema_changes};
 use crate::access::{Kind, Level};
 use crate::actor::Actor;
 use crate::connections::Remote;
@@ -63,15 +63,15 @@ impl Datasets {
             full: false,
             force: false,
         };
-        self.check_fetch(actor, &job).map(|()| job)
+        self.check_fetch(actor, &job).map(|_| job)
     }
 
-    /// Refuses at once what the run would refuse before asking the database.
-    pub fn check_fetch(&self, actor: &Actor, job: &Fetch) -> Result<()> {
-        self.plan_fetch(actor, job).map(drop)
+    /// Refuses at once what the run would refuse before asking the source, and says what it would read.
+    pub fn check_fetch(&self, actor: &Actor, job: &Fetch) -> Result<Upstream> {
+        self.plan_fetch(actor, job).map(|plan| plan.upstream)
     }
 
-    fn plan_fetch(&self, actor: &Actor, job: &Fetch) -> Result<Plan> {
+    pub(super) fn plan_fetch(&self, actor: &Actor, job: &Fetch) -> Result<Plan> {
         let base = self.base_for(actor, &job.name)?;
         let dataset = base.as_ref().map(|(dataset, _)| dataset);
         let holder = dataset.map_or(Ok(actor.clone()), |dataset| self.owner_of(dataset.id))?;
@@ -104,7 +104,7 @@ impl Datasets {
                 "A link is to a whole table, and has no cursor."
             }
             _ if new.cursor.is_some() == job.key.is_empty() => "A cursor and a key go together.",
-            _ if dataset.is_some_and(|dataset| (dataset.origin == Origin::Linked) != new.link) => {
+            _ if dataset.is_some_and(|dataset| dataset.origin.is_live() != new.link) => {
                 "A linked table and a stored one cannot replace each other."
             }
             _ => {
@@ -126,7 +126,7 @@ impl Datasets {
             .read(|db| Kind::Table.id(id).find(db)?.ok_or_else(|| Kind::Table.id(id).missing())?.owner(db))
     }
 
-    /// `ends_run` is false where a run fetches several tables.
+    /// From a database. `ends_run` is false where a run fetches several tables.
     pub fn fetch(&self, run: &Context, job: Fetch, ends_run: bool) -> Result<Outcome> {
         let plan = self.plan_fetch(&run.actor, &job)?;
         let wait = Wait::new(&run.progress, Some(self.config.connections.import_timeout));
@@ -149,6 +149,19 @@ impl Datasets {
                 Ok((fetched?, format!("{what} on {}", remote.name)))
             },
         )?;
+        self.finish_fetch(run, &job, &plan, fetched, note, ends_run)
+    }
+
+    /// `fetched` is None if nothing has changed.
+    pub(super) fn finish_fetch(
+        &self,
+        run: &Context,
+        job: &Fetch,
+        plan: &Plan,
+        fetched: Option<Fetched>,
+        note: String,
+        ends_run: bool,
+    ) -> Result<Outcome> {
         let base = plan.base.as_ref().map(|(dataset, _)| dataset);
         let Some(Fetched { action, columns, parts, upstream, summary }) = fetched else {
             return Ok(Outcome {

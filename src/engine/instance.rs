@@ -8,12 +8,12 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
-use super::duck::{Connection, Database};
-use super::files::PREFIX;
+use super::duck::{Connection, Database, Fault};
+use super::files::{PREFIX, Scan};
 use super::marks::Marks;
 use super::sql::{literal, quote, quote_all};
 use crate::config::Config;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::state::Staging;
 
 /// The name of the one table inside a hot copy.
@@ -35,6 +35,8 @@ pub enum Storage {
     Copy(PathBuf),
     /// Names and SQL types without rows, for a table that is only listed.
     Shape(Vec<(String, String)>),
+    /// Files in a store. It is only for an instance that no other query shares.
+    Scan(Arc<Scan>),
 }
 
 /// A source under the name that the SQL calls it.
@@ -101,15 +103,17 @@ impl Instance {
         Ok(self.database.connect()?)
     }
 
+    pub fn explain(&self, fault: Fault, sql: &str, shift: usize) -> Error {
+        self.database.files.explain(fault, sql, shift)
+    }
+
     pub fn memory_limit(&self) -> u64 {
         self.memory_limit.load(Relaxed)
     }
 
     /// Lowering the limit fails while running queries hold more; the caller tries again later.
     pub fn limit_memory(&self, bytes: u64) {
-        let set = || {
-            Ok::<_, crate::error::Error>(self.connect()?.execute(&format!("SET memory_limit = '{bytes}B'"))?)
-        };
+        let set = || Ok::<_, Error>(self.connect()?.execute(&format!("SET memory_limit = '{bytes}B'"))?);
         if self.memory_limit.load(Relaxed) != bytes && set().is_ok() {
             self.memory_limit.store(bytes, Relaxed);
         }
@@ -167,6 +171,10 @@ impl Instance {
                 *views += 1;
                 format!("{alias}.main.{HOT_TABLE}")
             }
+            Storage::Scan(scan) => {
+                self.database.files.allow_scan(scan);
+                format!("({})", scan.sql)
+            }
             Storage::Shape(columns) => {
                 let columns: Vec<_> =
                     columns.iter().map(|(name, kind)| format!("NULL::{kind} AS {}", quote(name))).collect();
@@ -191,10 +199,12 @@ impl Instance {
             sql += &format!("CREATE SCHEMA IF NOT EXISTS memory.{};", quote_all(&name[..depth], "."));
         }
         let schema = if name.len() == 1 { "main." } else { "" };
-        connection.execute(&format!(
-            "{sql} CREATE OR REPLACE VIEW memory.{schema}{} AS FROM {rows}",
-            quote_all(name, ".")
-        ))?;
+        connection
+            .execute(&format!(
+                "{sql} CREATE OR REPLACE VIEW memory.{schema}{} AS FROM {rows}",
+                quote_all(name, ".")
+            ))
+            .map_err(|fault| self.explain(fault, "", usize::MAX))?;
         match tables.views.insert(name.to_vec(), View { source, queries: 0 }) {
             Some(replaced) => self.release(&connection, tables, &replaced.source),
             None => Ok(()),
@@ -208,7 +218,7 @@ impl Instance {
                 parts.iter().for_each(|(path, _)| self.database.files.release(path));
                 return Ok(());
             }
-            Storage::Shape(_) => return Ok(()),
+            Storage::Shape(_) | Storage::Scan(_) => return Ok(()),
         }
         tables.attached.entry(source.key.clone()).and_modify(|(_, views)| *views -= 1);
         for (_, (alias, _)) in tables.attached.extract_if(|_, (_, views)| *views == 0) {

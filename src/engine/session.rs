@@ -116,7 +116,7 @@ impl Session {
         }
         result.map_err(|fault| {
             let fatal = fault.is_fatal();
-            let error = fault.explain(origin.0, origin.1);
+            let error = self.instance.explain(fault, origin.0, origin.1);
             if fatal || error.code == Code::DamagedData {
                 self.pool.retire(&self.instance);
             }

@@ -103,10 +103,10 @@ pub async fn test_connection(call: Call, id: Path<i64>) -> Result<HttpResponse> 
 /// A connection's tables and columns.
 #[utoipa::path(get, path = "/connections/{id}/schema", params(("id" = i64, Path), Afresh), responses((status = 200, body = RemoteSchema)))]
 pub async fn get_remote_schema(call: Call, id: Path<i64>, how: Query<Afresh>) -> Result<HttpResponse> {
-    call.json(move |c| c.app.connections.schema(&c.actor, *id, how.afresh, &c.progress)).await
+    call.json(move |c| c.app.buckets.schema(&c.actor, *id, how.afresh, &c.progress)).await
 }
 
-/// Link each of a connection's tables in the catalog, and report what has changed.
+/// Put each of a connection's tables in the catalog, and report what has changed.
 #[utoipa::path(post, path = "/connections/{id}/crawl", params(("id" = i64, Path)), responses((status = 202, body = Run)))]
 pub async fn crawl_connection(call: Call, id: Path<i64>) -> Result<HttpResponse> {
     call.submit(move |c| c.app.crawler.job(&c.actor, *id)).await
@@ -118,7 +118,7 @@ pub async fn start_fetch(call: Call, body: Json<FetchRequest>) -> Result<HttpRes
     let FetchRequest { name, from, key, force } = body.into_inner();
     call.submit(move |c| {
         let job = Fetch { key, force, ..Fetch::new(TableName::parse(&name)?, from) };
-        c.app.datasets.check_fetch(&c.actor, &job).map(|()| job)
+        c.app.datasets.check_fetch(&c.actor, &job).map(|_| job)
     })
     .await
 }

@@ -20,6 +20,7 @@ mod secrets;
 mod session;
 mod sharing;
 mod sso;
+mod stores;
 mod workbench;
 
 use std::net::TcpListener;

@@ -7,7 +7,7 @@ use utoipa::{OpenApi, Path};
 
 use super::{
     API, audit, catalog, connections, datasets, imports, openapi, people, query, runs, schedules, secrets,
-    session, sharing, sso, workbench,
+    session, sharing, sso, stores, workbench,
 };
 
 /// The only routes that answer without a sign-in.
@@ -71,6 +71,7 @@ routes! {
         list_folders add_folder move_folder delete_folder list_terms add_term change_term delete_term;
         connections: list_connectors list_connections add_connection test_draft get_connection change_connection
         delete_connection test_connection get_remote_schema crawl_connection start_fetch refresh_dataset;
+    stores: get_store list_store_files regroup_store read_store_table mount_store get_store_table;
     schedules: list_schedules set_schedule remove_schedule list_notices read_notices;
 runs: list_runs get_run cancel_run get_rejects;
     people: list_principals list_users invite_user change_user renew_link transfer_objects list_user_tokens

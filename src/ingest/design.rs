@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 
-use super::infer::{Evidence, Plan, Subject, Surroundings, plan};
+use super::infer::{Evidence, Plan, Reading, Subject, Surroundings, plan, question};
 use super::naming::{snake_case, unique_names};
 use super::pass::{Findings, Target};
 use super::readers::{Source, bad_file, check_columns};
@@ -93,6 +93,13 @@ impl<'a> Design<'a> {
         let plans =
             subjects.iter().map(|s| if s.options.skip { unbound(*s) } else { plan(*s, &surroundings) });
         Ok(Self { plans: plans.collect::<Result<_>>()?, slots, surroundings })
+    }
+
+    /// The plans keep their questions, for the report.
+    pub fn keep_open_as_text(&mut self) {
+        for plan in self.plans.iter_mut().filter(|plan| question(plan).is_some()) {
+            plan.reading = Reading::Text { trim: true };
+        }
     }
 
     pub fn targets(&self) -> Vec<Target> {

@@ -47,11 +47,13 @@ impl Import<'_> {
         sources.iter_mut().for_each(|source| revised |= source.revise());
         let mut design = Design::new(request, &sources, &outcome.files)?;
         design.check_files(request, &sources)?;
-        if self.output.is_some() {
+        if request.options.open_as_text {
+            design.keep_open_as_text();
+        } else if self.output.is_some() {
             summary::refuse_questions(request, &design)?;
-            if design.schema().fields().is_empty() {
-                return Err(Error::invalid("Every column is left out, so there is nothing to import."));
-            }
+        }
+        if self.output.is_some() && design.schema().fields().is_empty() {
+            return Err(Error::invalid("Every column is left out, so there is nothing to import."));
         }
 
         let has_footer = ends.iter().any(Option::is_some);

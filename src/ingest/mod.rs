@@ -32,7 +32,7 @@ pub use locale::check_locale;
 pub use naming::{snake_case, unique_names};
 pub use options::{ColumnOptions, DateOrder, DecimalMark, Format, ReadOptions};
 pub use report::{BadRow, ColumnReport, Loss, LostValue, Question, QuestionKind, Report, TopRow};
-pub use sql_types::{arrow_type, sql_type};
+pub use sql_types::{arrow_type, sql_type, storable};
 
 use self::import::Import;
 use crate::config::Config;

@@ -60,6 +60,9 @@ pub struct ReadOptions {
     pub keep_footer: bool,
     /// Keyed by the name that the column gets from its header.
     pub columns: BTreeMap<String, ColumnOptions>,
+    /// Keeps a column that raises a question as text, where nobody is there to answer.
+    #[serde(skip)]
+    pub open_as_text: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]

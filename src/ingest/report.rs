@@ -47,6 +47,9 @@ pub struct ColumnReport {
     pub inferred: ColumnType,
     pub skipped: bool,
     pub nulls: u64,
+    /// It holds only blanks and words like NA.
+    #[serde(skip)]
+    pub is_empty: bool,
     /// The order that day and month were read in, where the column has such dates.
     pub date_order: Option<DateOrder>,
     /// The mark that numbers were read with, where any of them has a separator.
@@ -70,7 +73,7 @@ pub struct Question {
     pub second_reading: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum QuestionKind {
     DateOrder,

@@ -128,6 +128,7 @@ impl Summary<'_> {
             inferred,
             skipped,
             nulls,
+            is_empty: slot.subject().evidence.values() == 0,
             date_order,
             decimal_mark,
             question: question.filter(|_| !skipped),

@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 
 use self::measure::{ColumnProfile, RELATION};
 use crate::actor::Actor;
-use crate::datasets::{Dataset, Datasets, Origin, Reading};
+use crate::datasets::{Dataset, Datasets, Reading};
 use crate::engine::{Binding, Engine, Session, Statement};
 use crate::error::{Error, Result};
 use crate::jobs::{Context, Job, Jobs, Outcome};
@@ -76,7 +76,7 @@ impl Profiles {
         progress: &Arc<Progress>,
     ) -> Result<Profile> {
         let table = self.datasets.get(actor, id)?;
-        if table.origin == Origin::Linked {
+        if table.origin.is_live() {
             return self.of_query(actor, &format!("FROM {}", table.sql_name), None, progress);
         }
         self.stored_or(

@@ -57,9 +57,12 @@ impl Queries {
         actor: &Actor,
         direct: &Direct,
         query: &Query,
-        progress: &Progress,
+        progress: &Arc<Progress>,
         out: Output,
     ) -> Result<Extent> {
+        if let Some(store) = self.store_named(actor, direct.connection) {
+            return self.run_on_store(actor, store, direct, query, progress, out);
+        }
         let files = self.state.dir.staging()?;
         let mut write = |settled: &Settled, batches: &mut dyn Iterator<Item = Result<Vec<RecordBatch>>>| {
             let fields = settled.columns.iter().zip(&settled.types).map(|(column, kind)| {
@@ -102,7 +105,10 @@ impl Queries {
         write(&settled, &mut std::iter::once(Ok(batches)))
     }
 
-    pub fn count(&self, actor: &Actor, direct: &Direct, progress: &Progress) -> Result<u64> {
+    pub fn count(&self, actor: &Actor, direct: &Direct, progress: &Arc<Progress>) -> Result<u64> {
+        if let Some(store) = self.store_named(actor, direct.connection) {
+            return self.count_on_store(actor, store, direct, progress);
+        }
         self.on_connection(actor, "query.count", direct, progress, |remote, query| {
             let sql =
                 format!("SELECT {} AS n FROM {}", remote.dialect.count, remote.dialect.subquery(&query.sql));
@@ -134,7 +140,15 @@ impl Queries {
         })
     }
 
-    pub fn describe(&self, actor: &Actor, direct: &Direct, progress: &Progress) -> Result<Vec<ListedColumn>> {
+    pub fn describe(
+        &self,
+        actor: &Actor,
+        direct: &Direct,
+        progress: &Arc<Progress>,
+    ) -> Result<Vec<ListedColumn>> {
+        if let Some(store) = self.store_named(actor, direct.connection) {
+            return self.describe_on_store(actor, store, direct, progress);
+        }
         self.on_connection(actor, "query.describe", direct, progress, |remote, query| {
             let columns = remote.source.describe(&query, self.wait(progress))?.into_iter();
             Ok(columns.map(|column| ListedColumn { name: column.name, r#type: column.remote_type }).collect())

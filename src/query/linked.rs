@@ -1,7 +1,8 @@
 //! Fetches what a statement needs of its linked tables, whole, before it runs. The source gets the columns
 //! that are named, and a filter that lets through at least the rows that count.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, OnceLock};
 
 use arrow::datatypes::DataType;
 use chrono::{Datelike, NaiveDate, TimeDelta};
@@ -132,7 +133,7 @@ impl Queries {
         actor: &Actor,
         scope: &'a Scope,
         statement: &Statement,
-        progress: &Progress,
+        progress: &Arc<Progress>,
     ) -> Result<Option<Fetched>> {
         let needs = |table: &'a Resolved| {
             let link = table.reading.link.as_ref()?;
@@ -151,9 +152,20 @@ impl Queries {
             return Ok(None);
         }
         let (files, wait) = (self.state.dir.staging()?, Wait::new(progress, Some(self.config.query.timeout)));
+        // Under two names, a table still has one set of files.
+        let opened: HashMap<_, _> =
+            links.iter().map(|needs| (needs.table.reading.table_id, OnceLock::new())).collect();
         let fetch = |needs: Needs| {
             let Needs { table, link, .. } = needs;
             let owner = self.datasets.owner_of(table.reading.table_id)?;
+            if self.buckets.is_crawled(link.connection_id)? {
+                let open = || {
+                    self.buckets.source(&owner, actor, link.connection_id, &link.table.join("."), progress)
+                };
+                let source = opened[&table.reading.table_id].get_or_init(open).clone();
+                let source = source.map_err(|error| about_link(error).context(&table.name))?;
+                return Ok(Binding { name: table.path.clone(), source });
+            }
             let read = |remote: &Remote| self.fetch_link(remote, needs, &files, wait);
             self.connections
                 .with(&owner, actor, link.connection_id, progress, read)

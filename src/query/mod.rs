@@ -1,5 +1,6 @@
 //! Runs users' SQL: check it, resolve its names, run it in the sandbox, encode the result.
 
+mod bucket;
 mod diff;
 mod direct;
 mod linked;
@@ -21,6 +22,7 @@ use self::output::{Extent, Format, Output};
 use self::portable::Portable;
 use crate::actor::Actor;
 use crate::audit::{Audit, Entry};
+use crate::buckets::Buckets;
 use crate::catalog::{Catalog, Resolved, Scope};
 use crate::config::Config;
 use crate::connections::Connections;
@@ -42,6 +44,7 @@ pub struct Queries {
     pub datasets: Arc<Datasets>,
     pub catalog: Arc<Catalog>,
     pub connections: Arc<Connections>,
+    pub buckets: Arc<Buckets>,
 }
 
 pub struct Query<'a> {
@@ -159,8 +162,13 @@ impl Queries {
                 .with_hint("Run the query again.")
         };
         let out = out.take().ok_or_else(retry)?;
-        let mut encoder =
-            output::encoder(query.format, &rows.schema, self.config.time_zone, session.folder(), out)?;
+        let mut encoder = output::encoder(
+            query.format,
+            &output::with_notes(&rows.schema, progress),
+            self.config.time_zone,
+            session.folder(),
+            out,
+        )?;
 
         let mut room = query.limit.unwrap_or(u64::MAX);
         let mut space = query.limit.map_or(u64::MAX, |_| self.config.query.max_result_size.as_u64());

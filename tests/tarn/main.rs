@@ -19,6 +19,7 @@ mod schedules;
 mod secrets;
 mod sharing;
 mod sso;
+mod stores;
 mod tpch;
 mod updates;
 mod versions;

@@ -103,6 +103,27 @@ fn table() -> Vec<(&'static str, &'static str, Value, &'static str)> {
         ("POST /connections/{id}/test", "", none.clone(), READERS),
         ("GET /connections/{id}/schema", "", none.clone(), READERS),
         ("POST /connections/{id}/crawl", "", none.clone(), OWNERS),
+        ("GET /connections/{id}/store", "/connections/2/store", none.clone(), READERS),
+        (
+            "GET /connections/{id}/store/files",
+            "/connections/2/store/files?table=loose",
+            none.clone(),
+            READERS,
+        ),
+        (
+            "POST /connections/{id}/store/regroup",
+            "/connections/2/store/regroup",
+            json!({"folder": "", "grouping": "auto"}),
+            OWNERS,
+        ),
+        (
+            "POST /connections/{id}/store/read",
+            "/connections/2/store/read",
+            json!({"table": "loose", "options": {}}),
+            OWNERS,
+        ),
+        ("PUT /connections/{id}/mount", "/connections/2/mount", json!({"folder": null}), OWNERS),
+        ("GET /datasets/{id}/store", "", none.clone(), READERS),
         ("POST /query/count", "", direct.clone(), READERS),
         ("POST /query/describe", "", direct, READERS),
         ("POST /fetches", "", fetch, "grantee owner admin"),
@@ -163,6 +184,7 @@ fn scene() -> Scene {
         "oidc.client_id=tarn",
         "outbound.allow=127.0.0.2",
         "connections.health_interval=0s",
+        &format!("stores.folder_roots={}", std::env::temp_dir().display()),
     ]);
     let server = tarn.serve();
     let roles = ["viewer", "analyst", "analyst", "analyst", "admin"];
@@ -178,8 +200,13 @@ fn scene() -> Scene {
     owner.post("/tokens", json!({"name": "spare"})).ok();
     owner.send("PUT", "/secrets/theirs", json!({"value": "v"})).ok();
     owner.post("/connections", json!({"name": "db", "kind": "postgres", "fields": nowhere()})).ok();
+    tarn.write("loose.csv", "a\n1\n");
+    owner
+        .post("/connections", json!({"name": "files", "kind": "folder", "fields": {"path": tarn.path("")}}))
+        .ok();
+    owner.get("/connections/2/schema").ok();
     tarn.run(&["group", "add", "readers", "viewer", "grantee"]);
-    for (kind, id) in [("folder", 1), ("folder", 2), ("query", 1), ("connection", 1)] {
+    for (kind, id) in [("folder", 1), ("folder", 2), ("query", 1), ("connection", 1), ("connection", 2)] {
         owner.post("/grants", json!({"kind": kind, "id": id, "to": "readers", "level": "read"})).ok();
     }
     wait_for_hot_copies(&tarn, 1);

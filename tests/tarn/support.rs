@@ -182,7 +182,7 @@ impl Tarn {
 pub struct Server {
     pub child: Child,
     pub url: String,
-    output: BufReader<std::process::ChildStdout>,
+    pub output: BufReader<std::process::ChildStdout>,
 }
 
 impl Drop for Server {

@@ -20,6 +20,9 @@ pub struct JsonResult {
     #[schema(required)]
     pub total_rows: Option<u64>,
     pub truncated: bool,
+    /// How files were read, where that bears on the result. Arrow has them in its metadata, as `tarn:notes`.
+    #[schema(nullable = false)]
+    pub notes: Option<Vec<String>>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -42,7 +45,16 @@ impl<'a> Json<'a> {
             .fields()
             .iter()
             .map(|f| ResultColumn { name: f.name().clone(), r#type: sql_type(f).into() });
-        write!(out, r#"{{"columns":{},"rows":["#, serde_json::to_string(&columns.collect::<Vec<_>>())?)?;
+        let notes = schema
+            .metadata()
+            .get(super::NOTES_KEY)
+            .map(|notes| format!(r#""notes":{notes},"#))
+            .unwrap_or_default();
+        write!(
+            out,
+            r#"{{{notes}"columns":{},"rows":["#,
+            serde_json::to_string(&columns.collect::<Vec<_>>())?
+        )?;
         Ok(Self { out, zone, buffer: Vec::new(), has_rows: false })
     }
 }

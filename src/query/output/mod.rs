@@ -103,6 +103,20 @@ pub(super) fn encoder<'a>(
     })
 }
 
+/// The key of a result's metadata that holds its notes, as a JSON list.
+const NOTES_KEY: &str = "tarn:notes";
+
+pub(super) fn with_notes(schema: &SchemaRef, progress: &crate::progress::Progress) -> SchemaRef {
+    match progress.notes() {
+        notes if notes.is_empty() => schema.clone(),
+        notes => schema
+            .as_ref()
+            .clone()
+            .with_metadata([(NOTES_KEY.to_owned(), serde_json::json!(notes).to_string())])
+            .into(),
+    }
+}
+
 pub fn sql_type(field: &Field) -> &str {
     field.metadata().get(SQL_TYPE_KEY).map_or("", |name| name.as_str())
 }

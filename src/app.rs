@@ -21,6 +21,7 @@ use crate::query::Queries;
 use crate::sharing::Sharing;
 use crate::sso::SingleSignOn;
 use crate::state::State;
+use crate::sync::Syncs;
 use crate::vault::{KEY_VARIABLE, Vault};
 use crate::workbench::Workbench;
 
@@ -38,6 +39,7 @@ pub struct App {
     pub connections: Arc<Connections>,
     pub crawler: Arc<Crawler>,
     pub buckets: Arc<Buckets>,
+    pub syncs: Arc<Syncs>,
     pub datasets: Arc<Datasets>,
     pub catalog: Arc<Catalog>,
     pub queries: Arc<Queries>,
@@ -82,6 +84,8 @@ impl App {
         let mut schedules = Schedules::new(jobs.clone());
         schedules.register(Kind::Table, &datasets, Datasets::refresh_job);
         schedules.register(Kind::Connection, &crawler, Crawler::job);
+        let syncs = Syncs::new(config.clone(), state.clone(), connections.clone(), datasets.clone(), &jobs);
+        schedules.register_some(Kind::Connection, &syncs, Syncs::is_app, Syncs::scheduled);
         let notices = Notices { config: config.clone(), state: state.clone(), gate: gate.clone() };
         let catalog = Catalog::new(state.clone(), engine.clone(), datasets.clone());
         let queries = Arc::new(Queries {
@@ -117,6 +121,7 @@ impl App {
             connections,
             crawler,
             buckets,
+            syncs,
             datasets,
             catalog,
             queries,

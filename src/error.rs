@@ -55,6 +55,7 @@ codes! {
     LoginFailed = 424,
     RemoteDenied = 424,
     RemoteFailed = 424,
+    PartialSync = 424,
     TooManyAttempts = 429,
     Internal = 500,
     NewerData = 500,

@@ -12,6 +12,7 @@ pub mod demo;
 pub mod profiles;
 pub mod sharing;
 pub mod sso;
+pub mod sync;
 pub mod workbench;
 
 pub mod buckets;

@@ -12,6 +12,7 @@ mod schedule;
 mod secret;
 mod serve;
 mod stores;
+mod sync;
 mod table;
 mod terminal;
 mod user;
@@ -67,6 +68,10 @@ enum Command {
     Crawl(stores::Crawl),
     /// Choose the catalog folder for the tables of a bucket, a folder or a table catalog
     Mount(stores::Mount),
+    /// Bring an app's streams into tables
+    Sync(sync::SyncApp),
+    /// List an app's streams and their columns, and choose among them
+    Stream(sync::Streams),
     /// Put a database's table in the catalog, and leave its rows where they are
     Link(fetch::Link),
     /// Read an imported table again, or a linked table's columns
@@ -174,6 +179,8 @@ fn run(Cli { settings, command }: Cli) -> Result<()> {
         Command::Connection(command) => command.run(&app),
         Command::Crawl(command) => command.run(&app),
         Command::Mount(command) => command.run(&app),
+        Command::Sync(command) => command.run(&app),
+        Command::Stream(command) => command.run(&app),
         Command::Link(command) => command.run(&app),
         Command::Refresh(command) => command.run(&app),
         Command::Schedule(command) => command.run(&app),

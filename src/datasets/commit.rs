@@ -38,7 +38,17 @@ pub(super) struct Commit<'a> {
 }
 
 impl Datasets {
-    pub(super) fn commit(&self, run: &Context, mut commit: Commit) -> Result<Outcome> {
+    pub(super) fn commit(&self, run: &Context, commit: Commit) -> Result<Outcome> {
+        self.commit_with(run, commit, |_, _| Ok(()))
+    }
+
+    ///  `also` joins the transaction, and gets the table's id.
+    pub(super) fn commit_with(
+        &self,
+        run: &Context,
+        mut commit: Commit,
+        also: impl FnOnce(&Connection, i64) -> Result<()>,
+    ) -> Result<Outcome> {
         self.settle(&run.staging, &mut commit.parts)?;
         self.state.write_as(&run.actor, |db, rights| {
             run.progress.check()?;
@@ -71,11 +81,14 @@ impl Datasets {
                 let params = params![id, number, run.actor.id(), Timestamp::now(), Json(&changes)];
                 db.run("INSERT INTO schema_changes VALUES (?, ?, ?, ?, ?)", params)?;
             }
-                        let connection = commit.settings.upstream.iter().map(|from| (Kind::Connection.id(from.connection_id), None));
+            let Settings { upstream, synced, .. } = &commit.settings;
+            let connection = upstream.iter().map(|from| from.connection_id).chain(synced.iter().map(|from| from.connection_id));
+            let connection = connection.map(|id| (Kind::Connection.id(id), None));
             lineage::record(db, Kind::Table.id(id), &connection.collect())?;
             if commit.settings.origin() != Origin::Linked {
                 db.run("INSERT INTO events (table_id) VALUES (?)", [id])?;
             }
+            also(db, id)?;
             let summary = format!("{} is at version {number}: {}", commit.name, commit.outcome.summary);
             let outcome = Outcome { dataset_id: Some(id), summary, ..commit.outcome.clone() };
             if commit.ends_run {

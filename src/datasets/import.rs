@@ -253,7 +253,9 @@ impl Datasets {
         }
         let base = self.base_for(actor, &job.name)?;
         let dataset = base.as_ref().map(|(dataset, _)| dataset);
-        if dataset.is_some_and(|dataset| dataset.upstream.is_some()) {
+        if dataset
+            .is_some_and(|dataset| dataset.upstream.is_some() || dataset.origin == super::Origin::Synced)
+        {
             return Err(Error::invalid(format!(
                 "{} comes from a connection, so a file cannot change it.",
                 job.name

@@ -135,7 +135,7 @@ fn dataset_from(row: &Row, rights: &Rights) -> rusqlite::Result<Option<Dataset>>
     let mut columns: Vec<Column> = json(row, "columns")?;
     summary.standing.keep_visible(&mut columns, |column| &column.name);
     // Settings name columns.
-    let Settings { key, options, files, upstream } =
+    let Settings { key, options, files, upstream, .. } =
         if summary.restricted { Settings::default() } else { json(row, "settings")? };
     let upstream = upstream.filter(|_| summary.access >= Level::Edit);
     Ok(Some(Dataset { summary, columns, created_at: row.get("first")?, key, options, files, upstream }))

@@ -65,6 +65,9 @@ impl Datasets {
         {
             return Err(Error::invalid(format!("Refreshes need {column}, as their cursor or key.")));
         }
+        if dataset.origin == super::Origin::Synced && dataset.key.contains(&column) {
+            return Err(Error::invalid(format!("Syncs need {column}, as their key.")));
+        }
         let remaining: Vec<_> =
             dataset.columns.iter().filter(|other| other.name != column).cloned().collect();
         if remaining.is_empty() {
@@ -103,8 +106,10 @@ impl Datasets {
         saved.date_order = job.options.date_order.or(saved.date_order);
         saved.decimal_mark = job.options.decimal_mark.or(saved.decimal_mark);
         // Nobody is there to ask when a refresh brings a few rows that could be read either way.
-        if let Some(read) =
-            report.columns.iter().find(|column| column.key == job.column && base.upstream.is_some())
+        if let Some(read) = report
+            .columns
+            .iter()
+            .find(|column| column.key == job.column && base.origin != super::Origin::Uploaded)
         {
             (saved.date_order, saved.decimal_mark) =
                 (saved.date_order.or(read.date_order), saved.decimal_mark.or(read.decimal_mark));
@@ -126,6 +131,7 @@ impl Datasets {
             parts: writer.finish()?.into_iter().map(NextPart::New).collect(),
             settings: Settings {
                 upstream: base.upstream.clone(),
+                synced: self.state.read(|db| snapshot.settings(db))?.synced,
                 ..Settings::remember(base.key.clone(), options, base.files.clone())
             },
             same_rows_as: None,

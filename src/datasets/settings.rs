@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Origin, Upstream};
+use super::{Origin, Synced, Upstream};
 use crate::ingest::{ColumnOptions, ReadOptions};
 
 const FILES_KEPT: usize = 20;
@@ -15,6 +15,8 @@ pub struct Settings {
     /// The latest of the files that the rows came from.
     pub files: Vec<String>,
     pub upstream: Option<Upstream>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub synced: Option<Synced>,
 }
 
 impl Settings {
@@ -24,11 +26,12 @@ impl Settings {
         (options.format, options.skip_bad_rows) = (None, false);
         options.columns.values_mut().for_each(|column| column.accept_loss = false);
         options.columns.retain(|_, column| *column != ColumnOptions::default());
-        Self { key, options, files, upstream: None }
+        Self { key, options, files, ..Self::default() }
     }
 
     pub fn origin(&self) -> Origin {
         match &self.upstream {
+            None if self.synced.is_some() => Origin::Synced,
             None => Origin::Uploaded,
             Some(upstream) if upstream.link => Origin::Linked,
             Some(_) => Origin::Imported,

@@ -45,13 +45,8 @@ pub(super) struct Updated {
 impl Update<'_> {
     pub fn apply(self) -> Result<Updated> {
         let ((old_columns, old_parts), (new_columns, new_parts)) = (self.stored, &self.incoming);
-        let (old, new) = (by_name(old_columns), by_name(new_columns));
-        let kept = old_columns.iter().map(|column| match new.get(column.name.as_str()) {
-            Some(&newer) => Column { label: column.label.clone(), ..newer.clone() },
-            None => column.clone(),
-        });
-        let added = new_columns.iter().filter(|column| !old.contains_key(column.name.as_str()));
-        let columns: Vec<_> = kept.chain(added.cloned()).collect();
+        let new = by_name(new_columns);
+        let columns = self.columns();
         let schema = self.schema(&columns)?;
         let matches = self.matches(&schema)?;
         let mut parts = self.remaining(&matches, &schema, !same_storage(old_columns, &columns))?;
@@ -79,8 +74,19 @@ impl Update<'_> {
         Ok(Updated { columns, parts: without_empty(parts), replaced_rows })
     }
 
+    /// The table's columns, with the file's types, and then those that only the file has.
+    pub fn columns(&self) -> Vec<Column> {
+        let (old, new) = (by_name(self.stored.0), by_name(self.incoming.0));
+        let kept = self.stored.0.iter().map(|column| match new.get(column.name.as_str()) {
+            Some(&newer) => Column { label: column.label.clone(), ..newer.clone() },
+            None => column.clone(),
+        });
+        let added = self.incoming.0.iter().filter(|column| !old.contains_key(column.name.as_str()));
+        kept.chain(added.cloned()).collect()
+    }
+
     /// The file's type for each column that it has, and the table's for the rest.
-    fn schema(&self, columns: &[Column]) -> Result<SchemaRef> {
+    pub fn schema(&self, columns: &[Column]) -> Result<SchemaRef> {
         let samples = self
             .stored
             .1
@@ -100,7 +106,7 @@ impl Update<'_> {
     }
 
     /// For each stored part, the rows that the file replaces.
-    fn matches(&self, schema: &Schema) -> Result<Vec<Vec<Match>>> {
+    pub fn matches(&self, schema: &Schema) -> Result<Vec<Vec<Match>>> {
         let (stored, incoming) = (self.stored.1, &self.incoming.1);
         if self.key.is_empty() {
             return Ok(stored.iter().map(|_| Vec::new()).collect());
@@ -111,7 +117,12 @@ impl Update<'_> {
     }
 
     /// The stored parts without their replaced rows.
-    fn remaining(&self, matches: &[Vec<Match>], schema: &SchemaRef, reshape: bool) -> Result<Vec<NextPart>> {
+    pub fn remaining(
+        &self,
+        matches: &[Vec<Match>],
+        schema: &SchemaRef,
+        reshape: bool,
+    ) -> Result<Vec<NextPart>> {
         let mark = |(part, matches): (&Part, &Vec<Match>)| {
             if matches.is_empty() {
                 return Ok(part.clone());
@@ -145,11 +156,11 @@ impl Update<'_> {
     }
 }
 
-fn same_storage(a: &[Column], b: &[Column]) -> bool {
+pub(super) fn same_storage(a: &[Column], b: &[Column]) -> bool {
     a.iter().map(|c| (&c.name, &c.sql_type)).eq(b.iter().map(|c| (&c.name, &c.sql_type)))
 }
 
-fn selection(part: &Part, matches: &[Match]) -> BooleanBuffer {
+pub(super) fn selection(part: &Part, matches: &[Match]) -> BooleanBuffer {
     let mut rows = BooleanBufferBuilder::new(part.rows as usize);
     rows.append_n(part.rows as usize, false);
     matches.iter().for_each(|found| rows.set_bit(found.stored, true));

@@ -21,6 +21,7 @@ mod session;
 mod sharing;
 mod sso;
 mod stores;
+mod sync;
 mod workbench;
 
 use std::net::TcpListener;

@@ -7,7 +7,7 @@ use utoipa::{OpenApi, Path};
 
 use super::{
     API, audit, catalog, connections, datasets, imports, openapi, people, query, runs, schedules, secrets,
-    session, sharing, sso, stores, workbench,
+    session, sharing, sso, stores, sync, workbench,
 };
 
 /// The only routes that answer without a sign-in.
@@ -72,6 +72,7 @@ routes! {
         connections: list_connectors list_connections add_connection test_draft get_connection change_connection
         delete_connection test_connection get_remote_schema crawl_connection start_fetch refresh_dataset;
     stores: get_store list_store_files regroup_store read_store_table mount_store get_store_table;
+    sync: list_streams discover_streams choose_streams list_stream_columns start_over start_sync;
     schedules: list_schedules set_schedule remove_schedule list_notices read_notices;
 runs: list_runs get_run cancel_run get_rejects;
     people: list_principals list_users invite_user change_user renew_link transfer_objects list_user_tokens

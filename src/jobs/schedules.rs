@@ -138,6 +138,25 @@ impl Schedules {
         self.tasks.insert(kind, task);
     }
 
+    /// The same, for those objects of a registered kind that `applies` picks out.
+    pub fn register_some<J: Job, S: Send + Sync + 'static>(
+        &mut self,
+        kind: Kind,
+        service: &Arc<S>,
+        applies: fn(&S, &Actor, i64) -> bool,
+        make: fn(&S, &Actor, i64) -> Result<J>,
+    ) {
+        let others = self.tasks.remove(&kind);
+        self.register(kind, service, make);
+        if let Some((others, these)) = others.and_then(|others| Some((others, self.tasks.remove(&kind)?))) {
+            let service = service.clone();
+            let task = move |actor: &Actor, id| {
+                if applies(&service, actor, id) { these(actor, id) } else { others(actor, id) }
+            };
+            self.tasks.insert(kind, Box::new(task));
+        }
+    }
+
     fn task(&self, kind: Kind) -> Result<&Task> {
         self.tasks
             .get(&kind)

@@ -28,22 +28,48 @@ pub struct Notice {
     pub title: String,
     pub body: String,
     pub read: bool,
+    /// The version of the table that would undo what the notice reports.
+    #[schema(required)]
+    pub restore_version: Option<u32>,
 }
 
 /// It goes to the admins where the object has no owner who can sign in.
 pub fn post(db: &Connection, about: &NamedObject, is_problem: bool, title: &str, body: &str) -> Result<()> {
-    let sql = "INSERT INTO notices (at, kind, object_id, is_problem, title, body) VALUES (?, ?, ?, ?, ?, ?) RETURNING id";
-    let id: i64 = db.value(sql, params![Timestamp::now(), about.kind, about.id, is_problem, title, body])?;
+    post_restorable(db, about, is_problem, title, body, None)
+}
+
+/// The same, offering a version of the table to go back to.
+pub fn post_restorable(
+    db: &Connection,
+    about: &NamedObject,
+    is_problem: bool,
+    title: &str,
+    body: &str,
+    version: Option<u32>,
+) -> Result<()> {
+    let sql = "INSERT INTO notices (at, kind, object_id, is_problem, title, body, restore_version)
+               VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id";
+    let id: i64 =
+        db.value(sql, params![Timestamp::now(), about.kind, about.id, is_problem, title, body, version])?;
     let sql = "INSERT INTO inbox (notice_id, user_id) SELECT ?1, id FROM users WHERE disabled_at IS NULL
                AND iif(EXISTS (SELECT 1 FROM users WHERE id = ?2 AND disabled_at IS NULL), id = ?2, role = 'admin')";
     db.run(sql, params![id, about.owner_id]).map(drop)
 }
 
-const COLUMNS: &str = "id, at, kind, object_id, is_problem, title, body";
+const COLUMNS: &str = "id, at, kind, object_id, is_problem, title, body, restore_version";
 
 fn notice_from(row: &rusqlite::Row) -> rusqlite::Result<Notice> {
-    let (id, at, kind, object, is_problem, title, body, read) = row.try_into()?;
-    Ok(Notice { id, at, about: ObjectRef { kind, id: object }, is_problem, title, body, read })
+    let (id, at, kind, object, is_problem, title, body, restore_version, read) = row.try_into()?;
+    Ok(Notice {
+        id,
+        at,
+        about: ObjectRef { kind, id: object },
+        is_problem,
+        title,
+        body,
+        read,
+        restore_version,
+    })
 }
 
 pub struct Notices {

@@ -35,6 +35,10 @@ impl Access {
         Self { patient: true, ..self }
     }
 
+    pub fn config(&self) -> &crate::config::OutboundConfig {
+        &self.gate.config
+    }
+
     /// `pem` may be empty.
     pub fn trusting(self, pem: &str) -> Result<Self> {
         match CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<Arc<[_]>, _>>() {

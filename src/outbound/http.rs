@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
-use reqwest::header::{ACCEPT, LOCATION, RETRY_AFTER};
+use reqwest::header::{ACCEPT, HeaderMap, LOCATION, RETRY_AFTER};
 use reqwest::{Client, Method, Proxy, Request, Response, StatusCode, Url};
 use rustls::ClientConfig;
 
@@ -92,8 +92,8 @@ fn failed(host: &str, error: reqwest::Error) -> Error {
 }
 
 /// Seconds, or a date.
-fn retry_after(response: &Response) -> Option<Duration> {
-    let text = response.headers().get(RETRY_AFTER)?.to_str().ok()?.trim();
+pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let text = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
     let until = |date: chrono::DateTime<_>| (date.to_utc() - chrono::Utc::now()).to_std().unwrap_or_default();
     text.parse()
         .map(Duration::from_secs)
@@ -132,7 +132,7 @@ impl Http {
             let result = self.send(copy).await;
             let pause = match &result {
                 Ok(response) if [429, 502, 503, 504].contains(&response.status().as_u16()) => {
-                    self.access.pause(attempt, retry_after(response))
+                    self.access.pause(attempt, retry_after(response.headers()))
                 }
                 Err(error) if error.code == Code::ConnectFailed => self.access.pause(attempt, None),
                 _ => None,

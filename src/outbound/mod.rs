@@ -19,7 +19,7 @@ use rustls::pki_types::pem::PemObject;
 use tokio::runtime::{Builder, Runtime};
 
 pub use access::{Access, KEEPALIVE};
-pub use http::Http;
+pub use http::{Http, retry_after};
 pub use rules::is_loopback;
 pub use tls::Security;
 

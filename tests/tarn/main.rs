@@ -2,6 +2,7 @@
 
 mod support;
 
+mod apps;
 mod auth;
 mod catalog;
 mod connections;

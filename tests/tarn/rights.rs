@@ -102,6 +102,32 @@ fn table() -> Vec<(&'static str, &'static str, Value, &'static str)> {
         ("DELETE /connections/{id}", "", none.clone(), OWNERS),
         ("POST /connections/{id}/test", "", none.clone(), READERS),
         ("GET /connections/{id}/schema", "", none.clone(), READERS),
+        ("GET /connections/{id}/streams", "/connections/APP/streams", none.clone(), READERS),
+        ("PATCH /connections/{id}/streams", "/connections/APP/streams", json!([]), OWNERS),
+        (
+            "POST /connections/{id}/streams/discover",
+            "/connections/APP/streams/discover",
+            none.clone(),
+            OWNERS,
+        ),
+        (
+            "GET /connections/{id}/streams/columns",
+            "/connections/APP/streams/columns?stream=s",
+            none.clone(),
+            OWNERS,
+        ),
+        (
+            "POST /connections/{id}/streams/start-over",
+            "/connections/APP/streams/start-over",
+            json!({"streams": []}),
+            OWNERS,
+        ),
+        (
+            "POST /connections/{id}/sync",
+            "/connections/APP/sync",
+            json!({"streams": []}),
+            "grantee owner admin",
+        ),
         ("POST /connections/{id}/crawl", "", none.clone(), OWNERS),
         ("GET /connections/{id}/store", "/connections/2/store", none.clone(), READERS),
         (
@@ -174,6 +200,7 @@ struct Scene {
     tarn: Tarn,
     tokens: Vec<String>,
     upload: String,
+    app: String,
     key: String,
 }
 
@@ -209,13 +236,23 @@ fn scene() -> Scene {
     for (kind, id) in [("folder", 1), ("folder", 2), ("query", 1), ("connection", 1), ("connection", 2)] {
         owner.post("/grants", json!({"kind": kind, "id": id, "to": "readers", "level": "read"})).ok();
     }
+    let fields = json!({"base_url": "http://127.0.0.1", "paths": "s"});
+    let app = owner.post("/connections", json!({"name": "app", "kind": "rest", "fields": fields})).ok()["id"]
+        .take();
+    owner.post("/grants", json!({"kind": "connection", "id": app, "to": "readers", "level": "read"})).ok();
     wait_for_hot_copies(&tarn, 1);
     let key = owner.post("/query/plan", json!({"sql": "FROM f.t"})).ok()["tables"][0]["key"]
         .as_str()
         .unwrap()
         .into();
     let upload = owner.upload("more.csv", "a,b\n8,9\n").as_str().unwrap().into();
-    Scene { tokens: clients.iter().map(|client| client.headers[0].1.clone()).collect(), tarn, upload, key }
+    Scene {
+        tokens: clients.iter().map(|client| client.headers[0].1.clone()).collect(),
+        tarn,
+        upload,
+        app: app.to_string(),
+        key,
+    }
 }
 
 #[test]
@@ -232,7 +269,10 @@ fn every_route_admits_exactly_those_who_may_use_it() {
         let (method, template) = route.split_once(' ').unwrap();
         for (at, caller) in CALLERS.into_iter().enumerate() {
             let fill = |text: &str| {
-                text.replace("UPLOAD", &scene.upload).replace("KEY", &scene.key).replace("CALLER", caller)
+                text.replace("UPLOAD", &scene.upload)
+                    .replace("KEY", &scene.key)
+                    .replace("CALLER", caller)
+                    .replace("APP", &scene.app)
             };
             let path = if path.is_empty() { with_ones(template) } else { fill(path) };
             let (server, _) = &*copy.get_or_insert_with(|| {

@@ -33,6 +33,7 @@ pub struct Login {
     token_uri: String,
     email: String,
     key: RsaKeyPair,
+    scope: &'static str,
     /// With the time from which it is too old to use.
     token: Mutex<Option<(HeaderValue, Instant)>>,
 }
@@ -44,7 +45,7 @@ fn explain(status: StatusCode, body: &str) -> Error {
 }
 
 impl Login {
-    pub fn new(settings: &Settings) -> Result<Self> {
+    pub fn new(settings: &Settings, scope: &'static str) -> Result<Self> {
         let invalid =
             || Error::invalid("service_account must be the whole JSON key file of a service account.");
         let file: KeyFile = serde_json::from_str(settings.text("service_account")).map_err(|_| invalid())?;
@@ -55,6 +56,7 @@ impl Login {
             api: Api::new(settings, &token_uri)?,
             token_uri,
             email: file.client_email,
+            scope,
             key: RsaKeyPair::from_pkcs8(der.secret_pkcs8_der()).map_err(|_| invalid())?,
             token: Mutex::default(),
         })
@@ -62,9 +64,8 @@ impl Login {
 
     fn assertion(&self) -> Result<String> {
         let now = chrono::Utc::now().timestamp();
-        let scope = "https://www.googleapis.com/auth/bigquery";
         let claims =
-            json!({"iss": self.email, "scope": scope, "aud": AUDIENCE, "iat": now, "exp": now + 3600});
+            json!({"iss": self.email, "scope": self.scope, "aud": AUDIENCE, "iat": now, "exp": now + 3600});
         let signed = [json!({"alg": "RS256", "typ": "JWT"}), claims]
             .map(|part| URL_SAFE_NO_PAD.encode(part.to_string()))
             .join(".");
@@ -73,6 +74,11 @@ impl Login {
             .sign(&RSA_PKCS1_SHA256, &ring::rand::SystemRandom::new(), signed.as_bytes(), &mut signature)
             .map_err(|_| Error::invalid("The service account's key cannot sign."))?;
         Ok(format!("{signed}.{}", URL_SAFE_NO_PAD.encode(signature)))
+    }
+
+    /// For a token that was refused before its time.
+    pub fn forget_token(&self) {
+        self.token.lock().take();
     }
 
     pub async fn authorization(&self) -> Result<HeaderValue> {

@@ -1,6 +1,6 @@
 //! Google BigQuery, as a service account. A statement runs only after a dry run has called it a SELECT.
 
-mod login;
+pub mod login;
 mod values;
 
 use futures_util::future::join_all;
@@ -61,7 +61,9 @@ struct BigQuery {
 }
 
 fn open(settings: &Settings) -> Result<Box<dyn Source>> {
-    let (login, optional) = (Login::new(settings)?, |name| settings.optional(name).map(String::from));
+    let (login, optional) = (Login::new(settings, "https://www.googleapis.com/auth/bigquery")?, |name| {
+        settings.optional(name).map(String::from)
+    });
     Ok(Box::new(BigQuery {
         api: Api::new(settings, settings.optional(BASE_URL.name).unwrap_or("bigquery.googleapis.com"))?,
         project: optional("project")

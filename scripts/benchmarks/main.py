@@ -6,9 +6,10 @@ import buckets
 import databases
 import serving
 import storing
+import syncing
 from harness import Tarn, scratch
 
-ALL = [storing.csv, storing.xlsx, databases.postgres, databases.mariadb, storing.merge, serving.tpch, buckets.bucket, serving.queries, storing.export, serving.start, storing.scaling]
+ALL = [storing.csv, storing.xlsx, databases.postgres, databases.mariadb, syncing.sync, storing.merge, serving.tpch, buckets.bucket, serving.queries, storing.export, serving.start, storing.scaling]
 BY_NAME = {benchmark.__name__: benchmark for benchmark in ALL}
 
 if unknown := set(sys.argv[1:]) - BY_NAME.keys():

@@ -143,6 +143,24 @@ const screens = [
   }),
   createRoute({
     getParentRoute,
+    path: "/integrations/apps",
+    component: lazyRouteComponent(() => import("@/features/apps/AppsPage"), "AppsPage"),
+  }),
+  createRoute({
+    getParentRoute,
+    path: "/integrations/apps/new",
+    validateSearch: (search): { kind?: string } => ({ kind: text(search.kind) }),
+    component: lazyRouteComponent(() => import("@/features/apps/AddAppPage"), "AddAppPage"),
+  }),
+  createRoute({
+    getParentRoute,
+    path: "/integrations/apps/$id",
+    params: { parse: ({ id }) => ({ id: Number(id) }), stringify: ({ id }) => ({ id: String(id) }) },
+    validateSearch: (search): { edit?: true } => ({ edit: search.edit === true || undefined }),
+    component: lazyRouteComponent(() => import("@/features/apps/AppPage"), "AppPage"),
+  }),
+  createRoute({
+    getParentRoute,
     path: "/integrations/$id",
     params: { parse: ({ id }) => ({ id: Number(id) }), stringify: ({ id }) => ({ id: String(id) }) },
     validateSearch: (search): { edit?: true } => ({ edit: search.edit === true || undefined }),

@@ -1,7 +1,7 @@
 /** One connection: its tables, health and crawls and, for its owner, its settings. */
 
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { Link, useNavigate, useParams, useSearch } from "@tanstack/react-router";
+import { Link, Navigate, useNavigate, useParams, useSearch } from "@tanstack/react-router";
 import { Ellipsis, Pencil, PlugZap, Radar, SquareTerminal, Trash2, UserRoundPlus } from "lucide-react";
 import { useState } from "react";
 import { useRights } from "@/api/catalog";
@@ -187,6 +187,8 @@ function Details({ connection }: { connection: Connection }) {
 
 export function ConnectionPage() {
   const connection = useQuery(connectionQuery(useParams({ from: "/app/integrations/$id" }).id));
+  if (connection.data?.family === "app")
+    return <Navigate replace to="/integrations/apps/$id" params={{ id: connection.data.id }} />;
   if (connection.isSuccess) return <Details key={connection.data.id} connection={connection.data} />;
   return (
     <Page title="Connection" parent={parent}>

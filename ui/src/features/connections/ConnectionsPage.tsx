@@ -10,6 +10,7 @@ import { SearchField } from "@/components/Field";
 import { Clipped, List, type ListColumn, ROW_TARGET } from "@/components/List";
 import { Card, Page } from "@/components/Page";
 import { Empty, Loaded, NoMatches } from "@/components/States";
+import { IntegrationTabs } from "@/features/apps/IntegrationTabs";
 import { matcher } from "@/lib/search";
 import { failureKind, HealthBadge, HealthTime, OldCredentials, useConnectorTitle } from "./marks";
 
@@ -83,6 +84,7 @@ export function ConnectionsPage() {
       summary="Databases and warehouses to query in place, import from or link to."
       actions={connections.data?.length !== 0 && add}
     >
+      <IntegrationTabs />
       <Card>
         <Loaded query={connections} what="the connections">
           {(items) =>

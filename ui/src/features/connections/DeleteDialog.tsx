@@ -37,10 +37,10 @@ export function DeleteDialog({ connection: { id, name }, onDeleted, onClose }: D
       onAction={remove.mutate}
       onClose={onClose}
     >
-      <p className="text-muted">Its settings and credentials are erased for good. The database is untouched.</p>
+      <p className="text-muted">Its settings and credentials are erased for good. The source is untouched.</p>
       {force && (
         <Notice tone="warning" title={<Prose text={dependents} />}>
-          <p>Linked tables stop working. Imported ones keep their rows, and can no longer be refreshed.</p>
+          <p>Linked tables stop working. Imported and synced ones keep their rows, and can no longer be refreshed.</p>
         </Notice>
       )}
     </ActionDialog>

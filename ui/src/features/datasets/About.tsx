@@ -16,6 +16,7 @@ import { Clipped } from "@/components/List";
 import { Select } from "@/components/Select";
 import { copyText, toastError } from "@/components/Toasts";
 import { When } from "@/components/When";
+import { SyncedFrom } from "@/features/apps/SyncedFrom";
 import { Figure, OriginMark, STATUS_OPTIONS, StatusBadge } from "@/features/catalog/marks";
 import { formatBytes, formatCount } from "@/lib/format";
 import { changeTable } from "./changes";
@@ -141,6 +142,7 @@ export function About({ dataset, onHandOver }: { dataset: Dataset; onHandOver():
         <Fact name="Origin">
           <OriginMark origin={dataset.origin} />
         </Fact>
+        {dataset.origin === "synced" && <SyncedFrom id={dataset.id} />}
         <Fact name="Updated">
           <When time={dataset.updated_at} />
         </Fact>

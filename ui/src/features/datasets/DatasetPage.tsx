@@ -129,7 +129,7 @@ function Details({ dataset }: { dataset: Dataset }) {
   useCommands(
     [
       { allowed: true, title: "Query data", icon: SquareTerminal, keys: "q", run: query },
-      { allowed: canEdit && !remote, title: "Update data", icon: Upload, keys: "u", run: update },
+      { allowed: canEdit && dataset.origin === "uploaded", title: "Update data", icon: Upload, keys: "u", run: update },
       { allowed: canEdit && remote, title: refreshTitle, icon: RefreshCw, run: () => startRefresh(false) },
       { allowed: owns, title: "Share", icon: UserRoundPlus, run: () => setOpen("share") },
       ...more,
@@ -181,7 +181,7 @@ function Details({ dataset }: { dataset: Dataset }) {
           {refreshTitle}
         </Button>
       )}
-      {canEdit && !remote && (
+      {canEdit && dataset.origin === "uploaded" && (
         <Button icon={Upload} onClick={update}>
           Update data
         </Button>

@@ -19,7 +19,7 @@ export function FileDrop() {
   const shownId = useMatch({ from: "/app/data/$id", shouldThrow: false })?.params.id;
   const shown = shownId === undefined ? undefined : queryClient.getQueryData(datasetQuery(shownId).queryKey);
   // A table that comes from a connection takes no files, so they become a table of their own.
-  const updatable = shown && allows(shown.access, "edit") && !shown.upstream;
+  const updatable = shown && allows(shown.access, "edit") && shown.origin === "uploaded";
   const into = importing?.search.into ?? (updatable ? shown.name : undefined);
   const latest = useLatest({ into, canWrite, folder: useTargetFolder() });
 

@@ -2,12 +2,13 @@
 
 import { Popover } from "@base-ui/react/popover";
 import { useQuery } from "@tanstack/react-query";
-import { Bell, CircleAlert, Info } from "lucide-react";
-import { useState } from "react";
+import { Bell, CircleAlert, History, Info } from "lucide-react";
+import { lazy, Suspense, useState } from "react";
 import { api, byId, DATA, ok } from "@/api/client";
 import type { components } from "@/api/schema.gen";
+import { useCanWrite } from "@/api/session";
 import { viewedUser } from "@/api/viewAs";
-import { buttonClass } from "@/components/Button";
+import { Button, buttonClass } from "@/components/Button";
 import { Empty, Loaded } from "@/components/States";
 import { toastError } from "@/components/Toasts";
 import { When } from "@/components/When";
@@ -16,7 +17,16 @@ import { cx } from "@/lib/cx";
 
 type Notice = components["schemas"]["Notice"];
 
-function Item({ notice: { about, at, title, body, is_problem, read }, onOpen }: { notice: Notice; onOpen(): void }) {
+const Restore = lazy(async () => ({ default: (await import("./RestoreFromNotice")).RestoreFromNotice }));
+
+interface ItemProps {
+  notice: Notice;
+  onOpen(): void;
+  onRestore(number: number): void;
+}
+
+function Item({ notice: { about, at, title, body, is_problem, read, restore_version }, onOpen, onRestore }: ItemProps) {
+  const canWrite = useCanWrite();
   const Icon = is_problem ? CircleAlert : Info;
   return (
     <li className={cx("flex gap-2.5 border-b border-line-soft px-3 py-2.5 last:border-0", !read && "bg-accent-soft")}>
@@ -26,6 +36,11 @@ function Item({ notice: { about, at, title, body, is_problem, read }, onOpen }: 
           {title}
         </ObjectLink>
         {body && <p className="whitespace-pre-wrap text-muted">{body}</p>}
+        {restore_version !== null && canWrite && (
+          <Button icon={History} className="my-1" onClick={() => onRestore(restore_version)}>
+            Restore version {restore_version}
+          </Button>
+        )}
         <span className="text-sm text-faint">
           {!read && "New · "}
           <When time={at} />
@@ -37,6 +52,7 @@ function Item({ notice: { about, at, title, body, is_problem, read }, onOpen }: 
 
 export function Inbox() {
   const [open, setOpen] = useState(false);
+  const [restoring, setRestoring] = useState<{ id: number; number: number }>();
   const notices = useQuery({
     queryKey: [DATA, "notices"],
     queryFn: ({ signal }) => ok(api.GET("/notices", { signal })),
@@ -76,12 +92,21 @@ export function Inbox() {
               {(items) =>
                 items.length === 0 ? (
                   <Empty icon={Bell} title="No notices">
-                    You hear here when your connections or schedules fail or recover, and when a crawl finds changes.
+                    You hear here when your connections, syncs or schedules fail or recover, and when a crawl finds
+                    changes.
                   </Empty>
                 ) : (
                   <ul aria-label="Notices" className="overflow-y-auto">
                     {items.map((notice) => (
-                      <Item key={notice.id} notice={notice} onOpen={() => toggle(false)} />
+                      <Item
+                        key={notice.id}
+                        notice={notice}
+                        onOpen={() => toggle(false)}
+                        onRestore={(number) => {
+                          toggle(false);
+                          setRestoring({ id: notice.about.id, number });
+                        }}
+                      />
                     ))}
                   </ul>
                 )
@@ -90,6 +115,7 @@ export function Inbox() {
           </Popover.Popup>
         </Popover.Positioner>
       </Popover.Portal>
+      <Suspense>{restoring && <Restore {...restoring} onClose={() => setRestoring(undefined)} />}</Suspense>
     </Popover.Root>
   );
 }

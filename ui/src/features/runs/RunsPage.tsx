@@ -32,7 +32,7 @@ function result(run: Run) {
 }
 
 const COLUMNS: ListColumn<Run>[] = [
-  { title: "Status", width: "96px", cell: (run) => <RunStatus status={run.status} /> },
+  { title: "Status", width: "96px", cell: (run) => <RunStatus status={run.status} error={run.error} /> },
   {
     title: "Run",
     width: "minmax(0,2fr)",
@@ -54,7 +54,7 @@ function Detail({ run }: { run: Run }) {
     <div className="flex min-h-0 grow flex-col gap-3 overflow-y-auto p-4">
       <h2 className="pr-8 text-lg font-semibold wrap-anywhere">{run.title}</h2>
       <div className="flex flex-wrap items-center gap-x-3 text-muted">
-        <RunStatus status={run.status} />
+        <RunStatus status={run.status} error={run.error} />
         <span>{actor(run)}</span>
         <When time={run.started_at ?? run.created_at} />
         <span>{duration(run)}</span>

@@ -1,7 +1,7 @@
 /** Pieces of a run that other screens show too. */
 
 import { useMutation } from "@tanstack/react-query";
-import { Ban, CircleCheck, CircleX, Clock, Download, LoaderCircle } from "lucide-react";
+import { Ban, CircleCheck, CircleX, Clock, Download, LoaderCircle, TriangleAlert } from "lucide-react";
 import { cancelRun } from "@/api/runs";
 import type { Run } from "@/api/types";
 import { Button } from "@/components/Button";
@@ -16,11 +16,12 @@ const STATUSES = {
   running: { label: "Running", tone: "accent", icon: LoaderCircle },
   succeeded: { label: "Succeeded", tone: "success", icon: CircleCheck },
   failed: { label: "Failed", tone: "danger", icon: CircleX },
+  partial: { label: "Partial", tone: "warning", icon: TriangleAlert },
   cancelled: { label: "Cancelled", tone: "neutral", icon: Ban },
 } as const;
 
-export function RunStatus({ status }: { status: Run["status"] }) {
-  const { label, tone, icon: Icon } = STATUSES[status];
+export function RunStatus({ status, error }: { status: Run["status"]; error?: Run["error"] }) {
+  const { label, tone, icon: Icon } = STATUSES[error?.code === "partial_sync" ? "partial" : status];
   return (
     <Badge tone={tone}>
       <Icon className={cx("size-3", status === "running" && "animate-spin")} />

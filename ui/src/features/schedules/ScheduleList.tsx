@@ -23,6 +23,7 @@ export function ScheduleList() {
     mutationFn: (schedule: Schedule) => saveSchedule(schedule.object, { ...schedule, paused: !schedule.paused }),
     onError: toastError,
   });
+  const isApp = (id: number) => connections?.some((it) => it.id === id && it.family === "app");
   const owns = ({ object }: Schedule) =>
     allows((object.kind === "connection" ? connections : tables)?.find(({ id }) => id === object.id)?.access, "own");
 
@@ -39,7 +40,9 @@ export function ScheduleList() {
             <ObjectLink object={object} className={ROW_TARGET}>
               {object.name}
             </ObjectLink>
-            <span className="text-sm text-faint">{object.kind === "connection" ? "Crawl" : "Refresh"}</span>
+            <span className="text-sm text-faint">
+              {object.kind === "connection" ? (isApp(object.id) ? "Sync" : "Crawl") : "Refresh"}
+            </span>
           </>
         );
       },

@@ -46,7 +46,7 @@ export const KINDS: Record<ObjectKind, Kind> = {
   connection: {
     noun: "connection",
     icon: Plug,
-    read: "Query and import all that its login can read, without seeing that login",
+    read: "Query, import or sync what its login can read, without seeing that login",
     list: () => ok(api.GET("/connections")),
   },
 };

@@ -43,6 +43,7 @@ pub struct Discovery {
 struct Found {
     tables: Vec<(Definition, Summary)>,
     keys: HashSet<String>,
+    managed: Vec<(String, &'static str)>,
     other_files: u64,
 }
 
@@ -223,6 +224,16 @@ impl Buckets {
                     if summary.columns.is_empty() && summary.unreadable_files > 0 {
                         summary.columns.clone_from(&known.summary.columns);
                     }
+                    // A sample is no reason to give up types that may have been settled from every row.
+                    let earlier: HashMap<_, _> =
+                        known.summary.columns.iter().map(|column| (&column.name, column)).collect();
+                    for column in summary
+                        .columns
+                        .iter_mut()
+                        .filter(|_| summary.provisional && known.definition.selector == definition.selector)
+                    {
+                        earlier.get(&column.name).into_iter().for_each(|earlier| column.clone_from(earlier));
+                    }
                     let lines = differences(&name, &known.summary, &summary);
                     routine += usize::from(
                         known.summary.digest != summary.digest
@@ -242,7 +253,14 @@ impl Buckets {
         }
         for gone in records.iter().filter(|record| !record.is_gone && !kept.contains(&record.name)) {
             report.changes.push(format!("{} is gone.", gone.name));
-            changed.push(Record { is_gone: true, ..gone.clone() });
+            let mut gone = Record { is_gone: true, ..gone.clone() };
+            // Saved work may still read its file, which must not be one of a managed table's.
+            let around = found
+                .managed
+                .iter()
+                .find(|(folder, _)| gone.definition.selector.origin().0.starts_with(folder));
+            gone.summary.refusal = around.map(|(_, format)| managed_refusal(format)).or(gone.summary.refusal);
+            changed.push(gone);
         }
         report.is_notable = report.changes.len() > routine;
         self.state.write(|db| {
@@ -300,7 +318,7 @@ impl Buckets {
         }
         let options: HashMap<_, _> =
             records.iter().map(|record| (&record.definition.selector, &record.options)).collect();
-        let mut found = Found { tables: Vec::new(), keys, other_files: others.len() as u64 };
+        let mut found = Found { keys, other_files: others.len() as u64, ..Found::default() };
         for ((folder, ..), files) in bundles {
             wait.check()?;
             let is_named = !folder.is_empty() || lease.store()?.folder_name().is_some();
@@ -332,6 +350,7 @@ impl Buckets {
                 digest: digest(&format),
                 ..Summary::default()
             };
+            found.managed.push((folder.clone(), format));
             found.tables.push((Definition::of(Selector::Managed(folder), &[]), summary));
         }
         Ok(found)

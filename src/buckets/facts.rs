@@ -51,6 +51,8 @@ pub(super) struct Facts {
     pub is_provisional: bool,
     /// DuckDB reads it as it is.
     pub is_direct: bool,
+    /// Of delimited text: the row that was taken for its header, or 0 for none.
+    pub header_row: Option<u64>,
     /// How it was read.
     pub notes: Vec<String>,
     /// What every result from it has to say.
@@ -82,13 +84,14 @@ impl Field {
 
 impl Facts {
     pub fn new(format: FileFormat, fields: Vec<Field>, rows: Option<u64>) -> Self {
-        let (notes, warnings, open, problem) = Default::default();
+        let (header_row, notes, warnings, open, problem) = Default::default();
         Self {
             format,
             shape: Shape::new(fields),
             rows,
             is_provisional: false,
             is_direct: false,
+            header_row,
             notes,
             warnings,
             open,
@@ -156,6 +159,12 @@ impl Facts {
         });
         let format = if report.format == ingest::Format::Json { FileFormat::Json } else { FileFormat::Csv };
         let warnings = footer.into_iter().chain(bad_rows).collect();
-        Ok(Self { notes, warnings, open, ..Self::new(format, fields, Some(report.rows)) })
+        Ok(Self {
+            header_row: report.header_row,
+            notes,
+            warnings,
+            open,
+            ..Self::new(format, fields, Some(report.rows))
+        })
     }
 }

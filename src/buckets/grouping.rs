@@ -46,7 +46,7 @@ pub(super) struct Candidate<'a> {
     pub columns: Option<&'a Names>,
 }
 
-fn likeness(a: &Names, b: &Names) -> f64 {
+pub(super) fn likeness(a: &Names, b: &Names) -> f64 {
     let shared = a.intersection(b).count();
     shared as f64 / (a.len() + b.len() - shared).max(1) as f64
 }

@@ -82,9 +82,22 @@ pub(super) fn renew_columns(db: &Db, connection: &NamedObject, records: &[Record
     Ok(())
 }
 
+/// After a handover, the new owner's tables must not land in a folder that the old one reads.
+fn follow_owner(db: &Db, connection: &NamedObject) -> Result<()> {
+    let sql = "UPDATE stores SET mounted_by = ?2, folder_id = (SELECT id FROM folders WHERE id = folder_id AND owner_id IS ?2)
+               WHERE connection_id = ?1 AND mounted_by IS NOT ?2";
+    if db.run(sql, params![connection.id, connection.owner_id])? > 0 {
+        let sql = "UPDATE store_tables SET table_id = NULL, shelved = 0
+                   WHERE connection_id = ? AND table_id IN (SELECT id FROM tables WHERE owner_id IS NOT ?)";
+        db.run(sql, params![connection.id, connection.owner_id])?;
+    }
+    Ok(())
+}
+
 /// Makes the catalog match the records, and returns what it could not do. Tables in `moved_from` move.
 pub(super) fn renew(db: &Db, id: i64, moved_from: Option<&str>) -> Result<Vec<String>> {
     let connection = Kind::Connection.id(id).find(db)?.ok_or_else(|| Kind::Connection.id(id).missing())?;
+    follow_owner(db, &connection)?;
     let (owner, records) = (connection.owner(db)?, Record::all(db, id, "?2", &true)?);
     let sql = "SELECT mounted, folders.name FROM stores LEFT JOIN folders ON folders.id = folder_id WHERE connection_id = ?";
     let (is_mounted, folder): (bool, Option<String>) =
@@ -189,7 +202,8 @@ impl Buckets {
         }
         let _alone = self.lock(id, progress)?;
         self.state.write_as(actor, |db, rights| {
-            rights.require(db, Kind::Connection.id(id), Level::Own)?;
+            let connection = rights.require(db, Kind::Connection.id(id), Level::Own)?;
+            follow_owner(db, &connection)?;
             let sql =
                 "SELECT name FROM stores JOIN folders ON folders.id = folder_id WHERE connection_id = ?";
             let before: Option<String> = db.find(sql, [id], |row| row.get(0))?;
@@ -206,9 +220,9 @@ impl Buckets {
                 lineage::dependents(db, rights, table.reference(), None)?
                     .refuse(&table.name, "Use --force to unmount it anyway.")?;
             }
-            let sql = "INSERT INTO stores (connection_id, mounted, folder_id) VALUES (?1, ?2 NOT NULL, ?2)
+            let sql = "INSERT INTO stores (connection_id, mounted, folder_id, mounted_by) VALUES (?1, ?2 NOT NULL, ?2, ?3)
                        ON CONFLICT DO UPDATE SET mounted = ?2 NOT NULL, folder_id = coalesce(?2, folder_id)";
-            db.run(sql, params![id, new_id])?;
+            db.run(sql, params![id, new_id, connection.owner_id])?;
             let name = folder.as_ref().map_or("", TableName::as_str);
             audit::record(
                 db,

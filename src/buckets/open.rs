@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 
 use super::discover::managed_refusal;
 use super::grouping::{Candidate, Selector};
-use super::layout::{Layout, Place};
+use super::layout::{Layout, Place, split_key};
 use super::lease::{Lease, bad_file};
 use super::records::{Record, Summary, first_lines, groupings};
 use super::survey::Survey;
@@ -114,7 +114,15 @@ impl Buckets {
         if record.is_gone && is_group {
             return Err(Error::new(Code::UnknownTable, "The last crawl no longer found it as a table."));
         }
-        let layout = Layout::of(lease.list(start, wait)?, &chosen);
+        let objects = lease.list(start, wait)?;
+        // Such as a link to a folder elsewhere, whose rows would just be missing.
+        if let Some(partition) = objects
+            .iter()
+            .find(|object| is_group && object.version.is_empty() && split_key(&object.key).1.contains('='))
+        {
+            lease.bytes(partition, 0, 1)?;
+        }
+        let layout = Layout::of(objects, &chosen);
         if let Some((_, (format, ..))) = layout.managed.iter().find(|(folder, _)| start.starts_with(*folder))
         {
             return Err(Error::invalid(managed_refusal(format)));
@@ -181,7 +189,9 @@ impl Buckets {
         let united = unite(&members);
         let summary = Summary::of(&record.definition.selector, &members, &united, &notes);
         let from_files = members.iter().flat_map(|member| &member.facts.warnings);
-        let retyped = united.notes.iter().filter(|note| note.starts_with("Column"));
+        // In delimited text, a column that some files lack is more often renamed than new.
+        let retyped =
+            united.notes.iter().filter(|note| note.starts_with("Column") || summary.format == "csv");
         let lines = summary
             .open
             .iter()

@@ -11,7 +11,7 @@ use super::convert::SMALL;
 use super::facts::{Facts, Shape};
 use super::layout::{FileFormat, Place};
 use super::lease::Lease;
-use super::unite::{Member, reconcile};
+use super::unite::{Member, doubt_headers, reconcile};
 use crate::connectors::Wait;
 use crate::connectors::stores::Object;
 use crate::error::{Code, Error, Result};
@@ -202,6 +202,7 @@ impl<'a> Survey<'a> {
             }
             due = reconcile(&mut members, &mut notes);
             if due.is_empty() {
+                doubt_headers(&mut members);
                 return Ok((members, notes));
             }
         }

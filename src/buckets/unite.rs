@@ -5,7 +5,9 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::facts::{Facts, Field};
-use super::layout::Place;
+use super::grouping::likeness;
+use super::layout::{Grouping, Place};
+use super::lease::bad_file;
 use crate::connectors::stores::Type;
 use crate::ingest::{ColumnOptions, ColumnType, QuestionKind, ReadOptions};
 
@@ -163,8 +165,58 @@ fn verdict(seen: &[(&Field, &str)]) -> Result<ColumnOptions, Option<String>> {
     Ok(ColumnOptions { date_order, decimal_mark, ..ColumnOptions::default() })
 }
 
+/// Pieces of one table whose header nobody has named.
+fn has_guessed_header(member: &Member) -> bool {
+    let Member { place, facts, options } = member;
+    place.is_piece()
+        && place.grouping == Grouping::Auto
+        && facts.header_row.is_some()
+        && options.header_row.is_none()
+}
+
+/// Spark and Hive write no headers, and a piece of one row cannot show that by itself.
+fn drop_false_headers(members: &mut [Member]) -> Vec<usize> {
+    if members.iter().all(|member| member.facts.header_row != Some(0)) {
+        return Vec::new();
+    }
+    let has_number = |facts: &Facts| {
+        facts.shape.fields.iter().any(|field| field.column.label.parse::<f64>().is_ok_and(f64::is_finite))
+    };
+    let is_false = |member: &Member| {
+        has_guessed_header(member) && member.facts.header_row != Some(0) && has_number(&member.facts)
+    };
+    let due: Vec<_> = (0..members.len()).filter(|at| is_false(&members[*at])).collect();
+    due.iter().for_each(|at| Arc::make_mut(&mut members[*at].options).header_row = Some(0));
+    due
+}
+
+/// Pieces whose first rows have little in common may have no headers, and would each lose a row.
+pub(super) fn doubt_headers(members: &mut [Member]) {
+    let mut guessed = members.iter_mut().filter(|member| has_guessed_header(member));
+    let Some(first) = guessed.next() else { return };
+    let differs = |other: &&mut Member| match [first.facts.header_row, other.facts.header_row]
+        .map(|row| row == Some(0))
+    {
+        [false, false] => likeness(&first.facts.shape.names, &other.facts.shape.names) < 0.3,
+        [one, other] => one != other,
+    };
+    if let Some(other) = guessed.find(differs) {
+        let problem = format!(
+            "and {} start with unlike rows, so it is unclear whether those are headers",
+            first.place.object.key
+        );
+        let error = bad_file(&other.place.object.key, problem)
+            .with_hint("The source's owner can set the table's header row to 1, or to 0 for none.");
+        other.facts = Arc::new(Facts { problem: Some(error.into_detail()), ..Facts::clone(&other.facts) });
+    }
+}
+
 /// Changes the options of the text files that have to be read again to agree, and returns their places.
 pub(super) fn reconcile(members: &mut [Member], notes: &mut Vec<String>) -> Vec<usize> {
+    let due = drop_false_headers(members);
+    if !due.is_empty() {
+        return due;
+    }
     let mut columns = HashMap::<&str, Vec<_>>::new();
     for (member, _) in distinct(members) {
         for field in member.facts.shape.fields.iter().filter(|field| !field.is_empty) {

@@ -56,7 +56,9 @@ enum Command {
     Files { name: String, table: String },
     /// Say how a table's text files are read, in place of what was said before, and read every row
     Read {
+        /// The connection
         name: String,
+        /// Its table
         table: String,
         #[command(flatten)]
         reading: Box<super::import::Reading>,

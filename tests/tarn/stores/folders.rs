@@ -83,6 +83,20 @@ fn text_files_of_one_table_are_read_alike() {
 }
 
 #[test]
+fn pieces_without_headers_lose_no_row() {
+    let lake = Lake::new();
+    lake.put("typed/part-0.csv", "1,apple,2.5\n2,pear,3.5\n");
+    lake.put("typed/part-1.csv", "3,plum,1.5\n");
+    assert_eq!(rows(&lake, "SELECT count(*), sum(column_3) FROM typed"), json!([[3, "7.5"]]));
+    lake.put("words/part-0.csv", "ann,oslo\nbob,rome\n");
+    lake.put("words/part-1.csv", "cy,bern\ndi,riga\n");
+    assert_has(&crawl(&lake), "unclear whether those are headers");
+    assert_has(&fails(&lake, "FROM words"), "words/part-1.csv");
+    lake.run(&["connection", "read", "lake", "words", "--no-header"]);
+    assert_eq!(lake.rows("SELECT count(column_2) FROM lake.words"), json!([[4]]));
+}
+
+#[test]
 fn an_ambiguous_column_is_text_until_someone_chooses() {
     let lake = Lake::new();
     lake.put("t.csv", "id,day\n1,03/04/2024\n");
@@ -166,6 +180,10 @@ fn a_folder_stays_within_the_roots_and_out_of_tarn_s_own_data() {
     std::os::unix::fs::symlink(lake.file(""), lake.file("circle")).unwrap();
     assert_eq!(names(&lake), json!(["link"]));
     assert_has(&fails(&lake, "FROM link"), "out of the source's folder");
+    lake.put("t/year=1/part-0.csv", "a\n1\n");
+    std::os::unix::fs::symlink(outside.path(), lake.file("t/year=2")).unwrap();
+    crawl(&lake);
+    assert_has(&fails(&lake, "FROM t"), "t/year=2 is a link");
     let at = |tarn: &Tarn, path: &Path| connect(tarn, "folder", &[format!("path={}", path.display())]);
     for path in [outside.path(), &outside.path().join("absent"), &lake.file("way out")] {
         assert_has(&at(&lake, path).unwrap_err(), "stores.folder_roots");

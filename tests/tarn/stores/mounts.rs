@@ -89,6 +89,22 @@ fn sharing_a_mounted_table_shares_only_that_table() {
 }
 
 #[test]
+fn after_a_handover_new_tables_are_not_the_old_owner_s() {
+    let lake = Lake::new();
+    lake.put("first.csv", "a\n1\n");
+    let (server, admin) = lake.start();
+    let [old, new] = ["old", "new"].map(|name| lake.client(&server, name, "analyst"));
+    for (owner, name) in [(&old, "old"), (&new, "new")] {
+        admin.send("PUT", "/owner", json!({"kind": "connection", "id": 1, "owner": name})).ok();
+        assert_eq!(owner.finish(owner.post("/connections/1/crawl", json!({})))["status"], "succeeded");
+        lake.put("second.csv", "b\n2\n");
+    }
+    assert_eq!(pluck(&new.get("/datasets").ok(), "name"), ["lake_2.first", "lake_2.second"]);
+    assert_eq!(pluck(&old.get("/datasets").ok(), "name"), ["lake.first"]);
+    old.query("FROM lake.first").error("not_found");
+}
+
+#[test]
 fn a_table_is_imported_on_a_schedule_and_only_when_its_files_change() {
     let lake = Lake::new();
     let columns = "1.25 AS price, [{'a': 1}] AS nested, MAP {'k': 2} AS pairs, TIMESTAMPTZ '2024-01-01 00:00:00+00' AS at, '00000000-0000-0000-0000-000000000001'::UUID AS u";

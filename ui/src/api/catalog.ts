@@ -18,6 +18,9 @@ export type CatalogObject = Schemas["NamedObject"];
 export type Dependents = Schemas["Dependents"];
 export type LineageGraph = Schemas["LineageGraph"];
 
+/** Whether a table's rows stay at their source, and are read there for each query. */
+export const isLive = (origin: Origin | undefined) => origin === "linked" || origin === "bucket";
+
 export const foldersQuery = queryOptions({
   queryKey: [DATA, "folders"],
   queryFn: ({ signal }) => ok(api.GET("/folders", { signal })),

@@ -1,4 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
+import { isLive } from "@/api/catalog";
 import { api, DATA, ok } from "@/api/client";
 import type { Dataset } from "@/api/types";
 
@@ -8,7 +9,7 @@ export function useTableProfile({ id, version, origin }: Dataset) {
     queryKey: [DATA, "profile", id, version],
     queryFn: ({ signal }) =>
       ok(api.GET("/datasets/{id}/profile", { params: { path: { id }, query: { version } }, signal })),
-    ...(origin === "linked" && { enabled: false, gcTime: 0 }),
+    ...(isLive(origin) && { enabled: false, gcTime: 0 }),
   });
-  return { profile: query, unasked: query.isPending && !query.isFetching && origin === "linked" };
+  return { profile: query, unasked: query.isPending && !query.isFetching && isLive(origin) };
 }

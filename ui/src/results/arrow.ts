@@ -141,5 +141,6 @@ export function decodeArrow(
     ...describeType(sqlTypes?.[index] ?? metadata?.get("tarn:sql_type") ?? ""),
     text: reader(table.getChildAt(index), timeZone),
   }));
-  return { columns, rowCount: table.numRows };
+  const notes = table.schema.metadata?.get("tarn:notes");
+  return { columns, rowCount: table.numRows, ...(notes && { notes: JSON.parse(notes) as string[] }) };
 }

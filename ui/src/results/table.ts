@@ -26,6 +26,8 @@ export interface TableColumn {
 export interface Table {
   columns: TableColumn[];
   rowCount: number;
+  /** How its files were read, where that bears on the values. */
+  notes?: string[];
 }
 
 /** Whether adding up its values can mean anything. */

@@ -6,6 +6,8 @@ CREATE TABLE stores (
     groupings TEXT NOT NULL DEFAULT '{}',
     other_files INTEGER NOT NULL DEFAULT 0,
     mounted INTEGER NOT NULL DEFAULT 1,
+    -- The owner for whom it was mounted.
+    mounted_by INTEGER,
     folder_id INTEGER REFERENCES folders ON DELETE SET NULL
 ) STRICT;
 

@@ -1,11 +1,13 @@
 /** Every table that the user may read, searched and paged by the server. */
 
 import { keepPreviousData, useInfiniteQuery, useQuery } from "@tanstack/react-query";
-import { useNavigate, useSearch } from "@tanstack/react-router";
+import { Link, useNavigate, useSearch } from "@tanstack/react-router";
+import { Cloud } from "lucide-react";
 import { useMemo } from "react";
 import { foldersQuery } from "@/api/catalog";
 import { api, DATA, ok } from "@/api/client";
 import { useCanWrite } from "@/api/session";
+import { buttonClass } from "@/components/Button";
 import { Card, Page } from "@/components/Page";
 import { Loaded } from "@/components/States";
 import { useEnginePreload } from "@/engine/preload";
@@ -67,6 +69,11 @@ export function CatalogPage() {
   const actions = (
     <>
       {folder && <FolderActions key={folder.id} folder={folder} />}
+      {canWrite && (
+        <Link to="/integrations/new" search={{ kind: "files" }} className={buttonClass()}>
+          <Cloud /> Add source
+        </Link>
+      )}
       {canWrite && !welcome && (
         <>
           <PasteRows />

@@ -15,7 +15,7 @@ import {
   Star,
   Workflow,
 } from "lucide-react";
-import type { Origin, TableStatus } from "@/api/catalog";
+import { isLive, type Origin, type TableStatus } from "@/api/catalog";
 import { api, byId, ok, refreshData } from "@/api/client";
 import type { DatasetSummary } from "@/api/types";
 import { viewedUser } from "@/api/viewAs";
@@ -33,10 +33,10 @@ interface Mark {
 const ORIGINS: Record<Origin, Mark> = {
   uploaded: { label: "Uploaded", icon: FileUp, detail: "From a file" },
   synced: { label: "Synced", icon: RefreshCw, detail: "From an app" },
-  imported: { label: "Imported", icon: DatabaseZap, detail: "Copied from a database" },
+  imported: { label: "Imported", icon: DatabaseZap, detail: "Copied from a connection" },
   prepared: { label: "Prepared", icon: Workflow, detail: "Made by a flow" },
   linked: { label: "Linked", icon: Link2, detail: "Queried in its database" },
-  bucket: { label: "Bucket", icon: Cloud, detail: "Queried in object storage" },
+  bucket: { label: "Bucket", icon: Cloud, detail: "Mounted from a bucket, a folder or a table catalog" },
 };
 
 const STATUSES: Record<TableStatus, Mark & { tone: Tone }> = {
@@ -89,10 +89,9 @@ interface FigureProps {
 /** A figure, or a dash where the table is linked or a policy keeps it from the reader. */
 export function Figure({ value, origin, format }: FigureProps) {
   if (value !== null) return format(value);
-  const [label, title] =
-    origin === "linked"
-      ? ["Unknown", "Unknown, as its rows stay in their database"]
-      : ["Withheld", "Withheld, as your access is restricted"];
+  const [label, title] = isLive(origin)
+    ? ["Unknown", "Unknown, as its rows stay at their source"]
+    : ["Withheld", "Withheld, as your access is restricted"];
   return (
     <span role="img" aria-label={label} title={title} className="text-faint">
       —

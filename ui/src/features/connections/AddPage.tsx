@@ -3,7 +3,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { Link, useNavigate, useSearch } from "@tanstack/react-router";
 import { useState } from "react";
-import { type Connector, connectorsQuery } from "@/api/connections";
+import { type Connector, connectorsQuery, type Family } from "@/api/connections";
 import { useCanWrite } from "@/api/session";
 import { buttonClass } from "@/components/Button";
 import { SearchField } from "@/components/Field";
@@ -14,7 +14,10 @@ import { ConnectionForm } from "./ConnectionForm";
 
 function Tile({ connector, preset }: { connector: Connector; preset?: string }) {
   const title = preset ?? connector.title;
-  const notes = [preset && `Through ${connector.title}`, !connector.tested_on_real_server && "Tested on a simulation"];
+  const notes = [
+    preset && (connector.kind === "s3" ? "Through the S3 API" : `Through ${connector.title}`),
+    !connector.tested_on_real_server && "Tested on a simulation",
+  ];
   return (
     <Link
       to="/integrations/new"
@@ -33,16 +36,23 @@ function Tile({ connector, preset }: { connector: Connector; preset?: string }) 
   );
 }
 
-function Gallery({ connectors }: { connectors: Connector[] }) {
+const own = (connectors: Connector[]) => connectors.map((connector) => ({ connector, preset: undefined }));
+const presets = (connectors: Connector[]) =>
+  connectors.flatMap((connector) => connector.presets.map(({ title }) => ({ connector, preset: title })));
+
+function Gallery({ connectors, filesFirst }: { connectors: Connector[]; filesFirst: boolean }) {
   const [search, setSearch] = useState("");
   const matches = matcher(search);
-  const groups = [
-    { title: "Databases and warehouses", all: connectors.map((connector) => ({ connector, preset: undefined })) },
-    {
-      title: "Compatible products",
-      all: connectors.flatMap((connector) => connector.presets.map(({ title }) => ({ connector, preset: title }))),
-    },
-  ]
+  const of = (wanted: Family) => connectors.filter(({ family }) => family === wanted);
+  const databases = [
+    { title: "Databases and warehouses", all: own(of("database")) },
+    { title: "Compatible databases", all: presets(of("database")) },
+  ];
+  const files = [
+    { title: "Buckets and folders", all: [...own(of("store")), ...presets(of("store"))] },
+    { title: "Table catalogs", all: own(of("catalog")) },
+  ];
+  const groups = (filesFirst ? [...files, ...databases] : [...databases, ...files])
     .map(({ title, all }) => ({
       title,
       tiles: all.filter((it) => matches(`${it.connector.title} ${it.preset ?? ""}`)),
@@ -101,7 +111,7 @@ export function AddPage() {
           />
         ) : (
           <Loaded query={connectors} what="the connectors">
-            {(all) => <Gallery connectors={all.filter(({ family }) => family !== "app")} />}
+            {(all) => <Gallery connectors={all} filesFirst={wanted.kind === "files"} />}
           </Loaded>
         )}
       </Card>

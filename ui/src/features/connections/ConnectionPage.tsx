@@ -3,17 +3,18 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { Link, Navigate, useNavigate, useParams, useSearch } from "@tanstack/react-router";
 import { Ellipsis, Pencil, PlugZap, Radar, SquareTerminal, Trash2, UserRoundPlus } from "lucide-react";
-import { useState } from "react";
+import { useEffect, useRef, useState } from "react";
 import { useRights } from "@/api/catalog";
 import { api, byId, ok, queryClient, refreshData } from "@/api/client";
-import { type Connection, connectionQuery, connectorsQuery, remoteSchemaQuery } from "@/api/connections";
+import { type Connection, connectionQuery, connectorsQuery, type Family, remoteSchemaQuery } from "@/api/connections";
 import { useRunAction } from "@/api/runs";
+import { isCrawled, storeQuery } from "@/api/stores";
 import { viewedUser } from "@/api/viewAs";
 import { Button, IconButton } from "@/components/Button";
 import { Fact, Section } from "@/components/Facts";
 import { Clipped } from "@/components/List";
 import { Menu, MenuItem } from "@/components/Menu";
-import { ErrorNotice } from "@/components/Notice";
+import { ErrorNotice, Notice } from "@/components/Notice";
 import { Card, Page } from "@/components/Page";
 import { Loaded } from "@/components/States";
 import { toast, toastError } from "@/components/Toasts";
@@ -28,10 +29,19 @@ import { ConnectionForm } from "./ConnectionForm";
 import { DeleteDialog } from "./DeleteDialog";
 import { HealthBadge, HealthTime, OldCredentials, TestResult, useConnectorTitle } from "./marks";
 import { RemoteTables } from "./RemoteTables";
+import { Mount } from "./store/Mount";
+import { StoreTables } from "./store/StoreTables";
 
 const parent = <Link to="/integrations">Data Sources</Link>;
 
-function Crawl({ connection: { id, name } }: { connection: Connection }) {
+const CRAWLS: Partial<Record<Family, string>> = {
+  database: "Links every table in the catalog, and reports columns that change. It copies no rows.",
+  store: "Finds new tables, and reports those that change or go. Queries see new files without it.",
+  catalog: "Reads its tables, columns and comments, and reports those that change.",
+};
+
+/** A bucket, a folder or a table catalog shows nothing before its first crawl, so that starts by itself. */
+function useCrawl({ id, name, family }: Connection, owns: boolean) {
   const crawl = useRunAction(
     () => ok(api.POST("/connections/{id}/crawl", byId(id))),
     (run) => {
@@ -39,11 +49,26 @@ function Crawl({ connection: { id, name } }: { connection: Connection }) {
       void queryClient.invalidateQueries(remoteSchemaQuery(id));
     },
   );
+  const isNew = useQuery({ ...storeQuery(id), enabled: owns && isCrawled(family) }).data?.crawled_at === null;
+  const started = useRef(false);
+  useEffect(() => {
+    if (!isNew || !owns || started.current) return;
+    started.current = true;
+    crawl.start();
+  });
+  return crawl;
+}
+
+function Crawl({
+  connection: { id, name, family },
+  crawl,
+}: {
+  connection: Connection;
+  crawl: ReturnType<typeof useCrawl>;
+}) {
   return (
     <Section title="Crawl">
-      <p className="text-muted">
-        Links every table in the catalog, and reports columns that change. It copies no rows.
-      </p>
+      <p className="text-muted">{CRAWLS[family]}</p>
       <ScheduleSummary object={{ kind: "connection", id, name }} canChange />
       {crawl.run ? (
         <RunProgress run={crawl.run} />
@@ -79,12 +104,13 @@ function Settings({ connection, onDone }: { connection: Connection; onDone(): vo
 }
 
 function Details({ connection }: { connection: Connection }) {
-  const { id, name, health, owner, credentials_at } = connection;
+  const { id, name, family, health, owner, credentials_at } = connection;
   const object = { kind: "connection", id, name } as const;
   const navigate = useNavigate();
   const openQuery = useOpenQuery();
   const title = useConnectorTitle()(connection.kind);
   const { owns } = useRights(connection);
+  const crawl = useCrawl(connection, owns);
   const editing = useSearch({ from: "/app/integrations/$id" }).edit;
   const edit = (edit?: true) => void navigate({ to: "/integrations/$id", params: { id }, search: { edit } });
   const [open, setOpen] = useState<"share" | "owner" | "delete">();
@@ -133,17 +159,31 @@ function Details({ connection }: { connection: Connection }) {
           Test connection
         </Button>
       )}
-      <Button variant="primary" icon={SquareTerminal} onClick={() => openQuery(name, "", id)}>
-        New query
-      </Button>
+      {family !== "catalog" && (
+        <Button variant="primary" icon={SquareTerminal} onClick={() => openQuery(name, "", id)}>
+          {family === "store" ? "Query data" : "New query"}
+        </Button>
+      )}
     </>
   );
   return (
     <Page title={name} parent={parent} summary={summary} actions={actions}>
       {health?.error && <TestResult health={health} />}
+      {family === "catalog" && (
+        <Notice>
+          <p>
+            This catalog only describes its tables, so they cannot be queried here. Query them through a Trino or
+            Databricks connection.
+          </p>
+        </Notice>
+      )}
       <div className="flex min-h-0 grow gap-4">
         <Card>
-          <RemoteTables connection={connection} />
+          {isCrawled(family) ? (
+            <StoreTables connection={connection} owns={owns} crawling={crawl.pending} />
+          ) : (
+            <RemoteTables connection={connection} />
+          )}
         </Card>
         <aside
           aria-label="About this connection"
@@ -170,7 +210,10 @@ function Details({ connection }: { connection: Connection }) {
             )}
           </dl>
           {owns ? (
-            <Crawl connection={connection} />
+            <>
+              <Crawl connection={connection} crawl={crawl} />
+              {isCrawled(family) && <Mount connection={connection} />}
+            </>
           ) : (
             <p className="px-4 py-3 text-muted">
               It runs with its owner's login. Its settings are for its owner and the admins.

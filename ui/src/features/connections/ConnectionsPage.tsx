@@ -72,7 +72,7 @@ function Connections({ connections }: { connections: Connection[] }) {
 
 export function ConnectionsPage() {
   // The server checks their health on its own.
-  const connections = useConnections(["database", "store"], 30_000);
+  const connections = useConnections(["database", "store", "catalog"], 30_000);
   const add = useCanWrite() && (
     <Link to="/integrations/new" className={buttonClass("primary")}>
       <Plus /> Add connection
@@ -81,7 +81,7 @@ export function ConnectionsPage() {
   return (
     <Page
       title="Data Sources"
-      summary="Databases and warehouses to query in place, import from or link to."
+      summary="Databases, warehouses and buckets to query in place, import from or link to."
       actions={connections.data?.length !== 0 && add}
     >
       <IntegrationTabs />

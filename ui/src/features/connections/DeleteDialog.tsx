@@ -40,7 +40,10 @@ export function DeleteDialog({ connection: { id, name }, onDeleted, onClose }: D
       <p className="text-muted">Its settings and credentials are erased for good. The source is untouched.</p>
       {force && (
         <Notice tone="warning" title={<Prose text={dependents} />}>
-          <p>Linked tables stop working. Imported and synced ones keep their rows, and can no longer be refreshed.</p>
+          <p>
+            Linked and mounted tables stop working. Imported and synced ones keep their rows, and can no longer be
+            refreshed.
+          </p>
         </Notice>
       )}
     </ActionDialog>

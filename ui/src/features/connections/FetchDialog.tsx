@@ -3,6 +3,7 @@
 import { skipToken, useQuery } from "@tanstack/react-query";
 import { useNavigate } from "@tanstack/react-router";
 import { useState } from "react";
+import { isLive } from "@/api/catalog";
 import { api, ok } from "@/api/client";
 import type { Connection, RemoteTable } from "@/api/connections";
 import { datasetsQuery } from "@/api/datasets";
@@ -28,7 +29,7 @@ const MODES = [
 ] as const;
 
 interface FetchDialogProps {
-  connection: Pick<Connection, "id" | "name">;
+  connection: Pick<Connection, "id" | "name"> & Partial<Pick<Connection, "family">>;
   /** Either this or `sql`. */
   table?: RemoteTable;
   sql?: string;
@@ -38,7 +39,11 @@ interface FetchDialogProps {
 
 export function FetchDialog({ connection, table, sql, link = false, onClose }: FetchDialogProps) {
   const navigate = useNavigate();
-  const [typed, setTyped] = useState(suggestedName(connection.name, table?.path.at(-1) ?? "result"));
+  const hasFiles = connection.family === "store";
+  const [typed, setTyped] = useState(
+    // The folder of a source's own name holds its mounted tables.
+    suggestedName(hasFiles ? `${connection.name} copies` : connection.name, table?.path.at(-1) ?? "result"),
+  );
   const name = stored(typed);
   const [mode, setMode] = useState<"full" | "cursor">("full");
   const [cursor, setCursor] = useState<string | null>(null);
@@ -94,7 +99,7 @@ export function FetchDialog({ connection, table, sql, link = false, onClose }: F
   }
 
   const existing = fetch.pending ? undefined : datasets.data?.find((dataset) => dataset.name === name);
-  const clashes = existing !== undefined && (existing.origin === "linked") !== link;
+  const clashes = existing !== undefined && isLive(existing.origin) !== link;
   const nameIsFree = datasets.isSuccess && (!existing || (!clashes && confirmed === name));
   const verb = link ? "Link" : "Import";
   const folder = folderOf(name);
@@ -137,7 +142,7 @@ export function FetchDialog({ connection, table, sql, link = false, onClose }: F
         {existing && (
           <Notice tone="warning" title={`${name} exists already`}>
             {clashes ? (
-              <p>A linked table and a stored one cannot replace each other. Pick another name.</p>
+              <p>A table that is read live and a stored one cannot replace each other. Pick another name.</p>
             ) : (
               <>
                 <p>
@@ -151,7 +156,7 @@ export function FetchDialog({ connection, table, sql, link = false, onClose }: F
             )}
           </Notice>
         )}
-        {!link && (
+        {!link && !hasFiles && (
           <div className="flex flex-col gap-1.5">
             <span className="font-medium">Each refresh reads</span>
             <Segmented label="Each refresh reads" value={mode} options={MODES} onChange={(next) => setMode(next)} />

@@ -5,7 +5,7 @@ import { Link, useSearch } from "@tanstack/react-router";
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { BookOpen, ChevronRight, Ellipsis, Trash2 } from "lucide-react";
 import { useMemo, useRef, useState } from "react";
-import { type ColumnNote, useRights } from "@/api/catalog";
+import { type ColumnNote, isLive, useRights } from "@/api/catalog";
 import type { components } from "@/api/schema.gen";
 import type { Column, ColumnType, Dataset } from "@/api/types";
 import { Button, IconButton } from "@/components/Button";
@@ -46,7 +46,7 @@ interface RowProps {
 
 function Row({ dataset, column, note, profile, unasked, expanded, onToggle, onAction }: RowProps) {
   const { canEdit } = useRights(dataset);
-  const stored = dataset.origin !== "linked";
+  const stored = !isLive(dataset.origin);
   const { name } = column;
   const { icon: Icon, label } = COLUMN_TYPES[column.type];
   const description = note?.description ?? "";

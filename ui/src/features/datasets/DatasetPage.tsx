@@ -16,11 +16,12 @@ import {
   UserRoundPlus,
 } from "lucide-react";
 import { lazy, useState } from "react";
-import { useRights } from "@/api/catalog";
+import { isLive, useRights } from "@/api/catalog";
 import { api, ok } from "@/api/client";
 import { datasetQuery } from "@/api/datasets";
 import { toProblem } from "@/api/errors";
 import { useRunAction } from "@/api/runs";
+import { storeTableQuery } from "@/api/stores";
 import type { Dataset } from "@/api/types";
 import { useCommands } from "@/commands/registry";
 import { Button, IconButton } from "@/components/Button";
@@ -34,6 +35,7 @@ import { When } from "@/components/When";
 import { useEnginePreload } from "@/engine/preload";
 import { FavouriteButton, StatusBadge } from "@/features/catalog/marks";
 import { folderOf } from "@/features/catalog/names";
+import { MountedFindings } from "@/features/connections/store/MountedFindings";
 import { RunProgress } from "@/features/runs/parts";
 import { OwnerDialog } from "@/features/sharing/OwnerDialog";
 import { ShareDialog } from "@/features/sharing/ShareDialog";
@@ -94,9 +96,11 @@ function Details({ dataset }: { dataset: Dataset }) {
   const close = () => setOpen(undefined);
   const wanted = useSearch({ from: "/app/data/$id" }).tab;
   const { id, name, sql_name } = dataset;
-  const [remote, linked] = [isRemote(dataset), dataset.origin === "linked"];
-  const tabs = TABS.filter(({ value }) => !linked || value !== "versions");
-  const { value: tab, label, Panel } = tabs.find(({ value }) => value === wanted) ?? TABS[0];
+  const [remote, linked] = [isRemote(dataset), isLive(dataset.origin)];
+  const mounted = dataset.origin === "bucket";
+  const describedOnly = Boolean(useQuery({ ...storeTableQuery(id), enabled: mounted }).data?.refusal);
+  const tabs = TABS.filter(({ value }) => !(linked && value === "versions") && !(describedOnly && value === "preview"));
+  const { value: tab, label, Panel } = tabs.find(({ value }) => value === wanted) ?? TABS[describedOnly ? 1 : 0];
   const leave = useLeave(id);
   const refresh = useRefresh(id, false);
   const fullRefresh = useRefresh(id, true);
@@ -128,9 +132,14 @@ function Details({ dataset }: { dataset: Dataset }) {
   ];
   useCommands(
     [
-      { allowed: true, title: "Query data", icon: SquareTerminal, keys: "q", run: query },
+      { allowed: !describedOnly, title: "Query data", icon: SquareTerminal, keys: "q", run: query },
       { allowed: canEdit && dataset.origin === "uploaded", title: "Update data", icon: Upload, keys: "u", run: update },
-      { allowed: canEdit && remote, title: refreshTitle, icon: RefreshCw, run: () => startRefresh(false) },
+      {
+        allowed: canEdit && remote && !describedOnly,
+        title: refreshTitle,
+        icon: RefreshCw,
+        run: () => startRefresh(false),
+      },
       { allowed: owns, title: "Share", icon: UserRoundPlus, run: () => setOpen("share") },
       ...more,
     ].flatMap(({ allowed, ...command }) => (allowed ? { group: "This table", ...command } : [])),
@@ -141,7 +150,15 @@ function Details({ dataset }: { dataset: Dataset }) {
       {dataset.status !== "draft" && <StatusBadge status={dataset.status} />}
       <span className="truncate">
         {linked ? (
-          "Read live from its database"
+          mounted ? (
+            describedOnly ? (
+              "Described by its source"
+            ) : (
+              "Read live from its files"
+            )
+          ) : (
+            "Read live from its database"
+          )
         ) : (
           <>
             Version {dataset.version}, saved <When time={dataset.updated_at} />
@@ -176,7 +193,7 @@ function Details({ dataset }: { dataset: Dataset }) {
           Share
         </Button>
       )}
-      {canEdit && remote && (
+      {canEdit && remote && !describedOnly && (
         <Button icon={RefreshCw} busy={refreshing} onClick={() => startRefresh(false)}>
           {refreshTitle}
         </Button>
@@ -186,14 +203,17 @@ function Details({ dataset }: { dataset: Dataset }) {
           Update data
         </Button>
       )}
-      <Button variant="primary" icon={SquareTerminal} onClick={query}>
-        Query data
-      </Button>
+      {!describedOnly && (
+        <Button variant="primary" icon={SquareTerminal} onClick={query}>
+          Query data
+        </Button>
+      )}
     </>
   );
   return (
     <Page title={name} parent={parent} summary={summary} actions={actions}>
       <Cautions dataset={dataset} />
+      {mounted && <MountedFindings dataset={dataset} />}
       {run && <RunProgress run={run} />}
       {failure && (
         <Notice tone="danger" title="The refresh did not finish">

@@ -3,7 +3,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { Link2, Rows3 } from "lucide-react";
 import { useState } from "react";
-import { queryClient } from "@/api/client";
+import { queryClient, refreshData } from "@/api/client";
 import { connectionsQuery, remoteSchemaQuery } from "@/api/connections";
 import { useSession } from "@/api/session";
 import type { Dataset } from "@/api/types";
@@ -12,22 +12,31 @@ import { Empty, Loaded } from "@/components/States";
 import { remoteName } from "@/features/connections/names";
 import { Grid } from "@/grid/Grid";
 import { selectAll } from "@/lib/sql";
+import { ResultNotes } from "@/results/ResultNotes";
 import { RowCount } from "@/results/RowCount";
 import { serverRunner } from "@/results/server";
 
 const PREVIEW_ROWS = 1000;
 
-export function LinkedPreview({ dataset: { id, sql_name, upstream } }: { dataset: Dataset }) {
+export function LinkedPreview({ dataset: { id, sql_name, upstream, origin } }: { dataset: Dataset }) {
   const timeZone = useSession().time_zone;
   const [wanted, setWanted] = useState(false);
   // The connection itself can stop after the first rows. Through the link, the whole table is fetched.
-  const connection = useQuery(connectionsQuery).data?.find(({ id }) => id === upstream?.connection_id);
+  const connection = useQuery(connectionsQuery).data?.find(
+    ({ id, family }) => id === upstream?.connection_id && family === "database",
+  );
   const rows = useQuery({
     queryKey: ["linked-rows", id],
     async queryFn({ signal }) {
       const schema = connection && (await queryClient.ensureQueryData(remoteSchemaQuery(connection.id)));
       const name = schema ? remoteName(schema.quoting, upstream?.table ?? []) : sql_name;
-      return serverRunner.run({ sql: selectAll(name), connection, limit: PREVIEW_ROWS, timeZone }, signal);
+      const result = await serverRunner.run(
+        { sql: selectAll(name), connection, limit: PREVIEW_ROWS, timeZone },
+        signal,
+      );
+      // That may have settled its types.
+      if (origin === "bucket") void refreshData();
+      return result;
     },
     enabled: wanted,
     refetchOnWindowFocus: false,
@@ -42,23 +51,32 @@ export function LinkedPreview({ dataset: { id, sql_name, upstream } }: { dataset
       </Button>
     );
     return (
-      <Empty icon={Link2} title="Its rows stay in their database" action={action}>
-        {connection
-          ? `A preview asks ${connection.name} for the first rows.`
-          : "A preview fetches the whole table from it."}
+      <Empty
+        icon={Link2}
+        title={`Its rows stay in their ${origin === "bucket" ? "files" : "database"}`}
+        action={action}
+      >
+        {origin === "bucket"
+          ? "A preview reads them there."
+          : connection
+            ? `A preview asks ${connection.name} for the first rows.`
+            : "A preview fetches the whole table from it."}
       </Empty>
     );
   }
   return (
     <Loaded query={rows} what="the rows">
       {(result) => (
-        <Grid
-          label="Preview"
-          table={result.table}
-          capped={result.truncated}
-          status={<RowCount result={result} />}
-          emptyText="There are no rows to show."
-        />
+        <>
+          <ResultNotes table={result.table} />
+          <Grid
+            label="Preview"
+            table={result.table}
+            capped={result.truncated}
+            status={<RowCount result={result} />}
+            emptyText="There are no rows to show."
+          />
+        </>
       )}
     </Loaded>
   );

@@ -1,6 +1,7 @@
 /** A table's first rows, formatted by what its columns mean. */
 
 import { useMemo } from "react";
+import { isLive } from "@/api/catalog";
 import type { Dataset } from "@/api/types";
 import { Loaded } from "@/components/States";
 import { Grid } from "@/grid/Grid";
@@ -40,5 +41,5 @@ function StoredPreview({ dataset: { sql_name, version, columns, rows: total } }:
 }
 
 export function Preview({ dataset }: { dataset: Dataset }) {
-  return dataset.origin === "linked" ? <LinkedPreview dataset={dataset} /> : <StoredPreview dataset={dataset} />;
+  return isLive(dataset.origin) ? <LinkedPreview dataset={dataset} /> : <StoredPreview dataset={dataset} />;
 }

@@ -2,14 +2,14 @@
 
 import { useQuery } from "@tanstack/react-query";
 import { Link } from "@tanstack/react-router";
-import { useRights } from "@/api/catalog";
+import { isLive, useRights } from "@/api/catalog";
 import { connectionsQuery } from "@/api/connections";
 import type { Dataset } from "@/api/types";
 import { Fact, Section } from "@/components/Facts";
 import { Clipped } from "@/components/List";
 import { ScheduleSummary } from "@/features/schedules/ScheduleSummary";
 
-export const isRemote = ({ origin }: Dataset) => origin === "imported" || origin === "linked";
+export const isRemote = ({ origin }: Dataset) => origin === "imported" || isLive(origin);
 
 function Upstream({ from, rowKey }: { from: NonNullable<Dataset["upstream"]>; rowKey: string[] }) {
   const connections = useQuery(connectionsQuery);
@@ -56,12 +56,15 @@ function Upstream({ from, rowKey }: { from: NonNullable<Dataset["upstream"]>; ro
 
 export function Source({ dataset }: { dataset: Dataset }) {
   const { id, name, upstream, origin } = dataset;
+  const { owns } = useRights(dataset);
   return (
     <>
       {upstream && <Upstream from={upstream} rowKey={dataset.key} />}
-      <Section title={origin === "linked" ? "Refresh of its columns" : "Refresh"}>
-        <ScheduleSummary object={{ kind: "table", id, name }} canChange={useRights(dataset).owns} />
-      </Section>
+      {origin !== "bucket" && (
+        <Section title={origin === "linked" ? "Refresh of its columns" : "Refresh"}>
+          <ScheduleSummary object={{ kind: "table", id, name }} canChange={owns} />
+        </Section>
+      )}
     </>
   );
 }

@@ -2,6 +2,7 @@
 
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
+import { isLive } from "@/api/catalog";
 import { api, ok, refreshData } from "@/api/client";
 import { datasetQuery } from "@/api/datasets";
 import { toProblem } from "@/api/errors";
@@ -52,7 +53,7 @@ export function GrantForm({ object, grants, editing, onEdit, onUnsaved, onDone }
   const audience = useQuery(audienceQuery(object));
   const { to, level } = draft;
   const table = useQuery({ ...datasetQuery(object.id), enabled: object.kind === "table" });
-  const linked = object.kind === "table" && table.data?.origin === "linked";
+  const linked = object.kind === "table" && isLive(table.data?.origin);
   const canRestrict = object.kind === "table" && level === "read" && !linked;
   const { filter, hidden } = canRestrict ? draft : { filter: null, hidden: null };
 
@@ -125,7 +126,9 @@ export function GrantForm({ object, grants, editing, onEdit, onUnsaved, onDone }
             <Caution>Whoever can edit a table reads all of it, so the restriction will be dropped.</Caution>
           )}
           {linked && (
-            <p className="text-muted">A linked table is shared whole. To filter rows or hide columns, import it.</p>
+            <p className="text-muted">
+              A table that is read live is shared whole. To filter rows or hide columns, import it.
+            </p>
           )}
           {exposed && (
             <Caution>

@@ -1,4 +1,4 @@
-import { Database, Plug } from "lucide-react";
+import { Cloud, Database, Plug } from "lucide-react";
 import { useConnections } from "@/api/connections";
 import { Select } from "@/components/Select";
 import { useConnectorTitle } from "@/features/connections/marks";
@@ -19,10 +19,10 @@ export function ConnectionPicker({ draft, onChange }: { draft: Draft; onChange(c
       value={draft.connection ?? TARN}
       options={[
         { value: TARN, label: "Tarn's tables", icon: Database },
-        ...(connections.data ?? []).map(({ id, name, kind }) => ({
+        ...(connections.data ?? []).map(({ id, name, kind, family }) => ({
           value: id,
           label: name,
-          icon: Plug,
+          icon: family === "store" ? Cloud : Plug,
           detail: titleOf(kind),
         })),
       ]}

@@ -9,6 +9,7 @@ import { FetchDialog } from "@/features/connections/FetchDialog";
 import { Grid } from "@/grid/Grid";
 import { formatDuration, plural } from "@/lib/format";
 import { useStore } from "@/lib/store";
+import { ResultNotes } from "@/results/ResultNotes";
 import { RowCount } from "@/results/RowCount";
 import { ExportMenu } from "./ExportMenu";
 import type { TabRun } from "./runs";
@@ -58,6 +59,7 @@ export function DirectResult({ title, run, active, result }: DirectResultProps) 
         )}
         {active && <ExportMenu run={run} name={title} rows={result.totalRows} />}
       </div>
+      <ResultNotes table={result.table} />
       <Grid
         label="Result"
         table={result.table}

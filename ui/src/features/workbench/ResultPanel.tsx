@@ -13,6 +13,7 @@ import { Grid } from "@/grid/Grid";
 import { formatDuration, plural } from "@/lib/format";
 import { useNow } from "@/lib/hooks";
 import { useStore } from "@/lib/store";
+import { ResultNotes } from "@/results/ResultNotes";
 import { RowCount } from "@/results/RowCount";
 import { DirectResult } from "./DirectResult";
 import type { Draft } from "./drafts";
@@ -99,6 +100,7 @@ function Rows({
         <EngineMenu result={shown} />
         {active && <ExportMenu run={run} name={draft.title} rows={shown.totalRows} />}
       </div>
+      <ResultNotes table={result.table} />
       <Boundary key={view} what={`the ${view}`}>
         {view === "chart" ? (
           <ResultChart

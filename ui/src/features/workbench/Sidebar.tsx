@@ -78,7 +78,7 @@ function RemoteTree({ id, onInsert }: { id: number; onInsert(text: string): void
             />
           ) : (
             <Empty icon={Database} title="No tables">
-              The database has none that this connection's login can see.
+              The connection has none that its credentials can see.
             </Empty>
           )}
           <div className="flex h-9 shrink-0 items-center justify-between border-t pr-1 pl-3">

@@ -4,6 +4,7 @@ import { useQuery } from "@tanstack/react-query";
 import { useNavigate } from "@tanstack/react-router";
 import { ArrowUpRight, ChartNoAxesColumn, Rows3 } from "lucide-react";
 import { useMemo, useState } from "react";
+import { isLive } from "@/api/catalog";
 import { datasetQuery } from "@/api/datasets";
 import type { Dataset, TableSchema } from "@/api/types";
 import { Button, IconButton } from "@/components/Button";
@@ -46,7 +47,7 @@ function Details({ dataset }: { dataset: Dataset }) {
   const { version, columns, description } = dataset;
   const [previewing, setPreviewing] = useState(false);
   const { profile, unasked } = useTableProfile(dataset);
-  const linked = dataset.origin === "linked";
+  const linked = isLive(dataset.origin);
   const meanings = new Map(columns.map((column) => [column.name, column]));
   return (
     <div className="flex min-h-0 grow flex-col overflow-y-auto">

@@ -10,20 +10,27 @@ use crate::catalog::Catalog;
 use crate::config::Config;
 use crate::connections::Connections;
 use crate::crawl::Crawler;
+use crate::dashboards::Dashboards;
 use crate::datasets::Datasets;
+use crate::definitions::{self, Definitions};
+use crate::demo;
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::jobs::{Jobs, Schedules};
+use crate::metrics::Metrics;
 use crate::notices::Notices;
 use crate::outbound::Gate;
+use crate::prep::Flows;
 use crate::profiles::Profiles;
 use crate::query::Queries;
+use crate::saved::Library;
 use crate::sharing::Sharing;
 use crate::sso::SingleSignOn;
 use crate::state::State;
 use crate::sync::Syncs;
 use crate::vault::{KEY_VARIABLE, Vault};
 use crate::workbench::Workbench;
+use crate::workflows::Workflows;
 
 const STOP_PATIENCE: Duration = Duration::from_secs(10);
 
@@ -34,7 +41,7 @@ pub struct App {
     pub access: Arc<Access>,
     pub vault: Arc<Vault>,
     pub jobs: Arc<Jobs>,
-    pub schedules: Schedules,
+    pub schedules: Arc<Schedules>,
     pub notices: Notices,
     pub connections: Arc<Connections>,
     pub crawler: Arc<Crawler>,
@@ -46,7 +53,13 @@ pub struct App {
     pub profiles: Arc<Profiles>,
     pub sharing: Arc<Sharing>,
     pub sso: SingleSignOn,
-    pub workbench: Workbench,
+    pub workbench: Arc<Workbench>,
+    pub library: Library,
+    pub flows: Arc<Flows>,
+    pub workflows: Arc<Workflows>,
+    pub metrics: Arc<Metrics>,
+    pub dashboards: Arc<Dashboards>,
+    pub definitions: Arc<Definitions>,
     engine: Arc<Engine>,
 }
 
@@ -97,6 +110,7 @@ impl App {
             datasets: datasets.clone(),
             catalog: catalog.clone(),
             connections: connections.clone(),
+            snapshots: Default::default(),
         });
 
         let profiles = Profiles::new(state.clone(), engine.clone(), datasets.clone(), queries.clone(), &jobs);
@@ -106,9 +120,25 @@ impl App {
             engine: engine.clone(),
             datasets: datasets.clone(),
         });
-        let workbench = Workbench::new(state.clone(), catalog.clone());
+        let workbench = Arc::new(Workbench::new(state.clone(), catalog.clone()));
+        let flows = Arc::new(Flows { queries: queries.clone() });
+        let workflows = Arc::new(Workflows { queries: queries.clone() });
+        let metrics = Arc::new(Metrics { queries: queries.clone() });
+        let dashboards = Dashboards::new(workflows.clone(), metrics.clone(), workbench.clone());
+        jobs.register(&flows, Flows::run);
+        jobs.register(&workflows, Workflows::run);
+        jobs.register(&dashboards, Dashboards::refresh);
+        schedules.register(Kind::Flow, &flows, Flows::scheduled_job);
+        schedules.register(Kind::Workflow, &workflows, Workflows::scheduled_job);
+        schedules.register(Kind::Dashboard, &dashboards, Dashboards::job);
+        let schedules = Arc::new(schedules);
+        let kinds = definitions::in_order(&flows, &workflows, &metrics, &dashboards);
+        let definitions = Arc::new(Definitions { state: state.clone(), schedules: schedules.clone(), kinds });
+        let library = Library { state: state.clone() };
         let sso = SingleSignOn { config: config.clone(), gate, access: access.clone(), audit: audit.clone() };
-        crate::demo::register(&jobs, &sharing);
+        let demo =
+            demo::Loader { sharing: sharing.clone(), definitions: definitions.clone(), flows: flows.clone() };
+        jobs.register(&Arc::new(demo), demo::Loader::load);
         Ok(Arc::new(Self {
             config,
             state,
@@ -129,6 +159,12 @@ impl App {
             sharing,
             sso,
             workbench,
+            library,
+            flows,
+            workflows,
+            metrics,
+            dashboards,
+            definitions,
             engine,
         }))
     }
@@ -136,6 +172,7 @@ impl App {
     /// Applies retention to runs, notices, audit entries and profiles.
     pub fn forget_old_records(&self) -> Result<()> {
         self.jobs.forget_old_runs()?;
+        self.dashboards.forget_unused();
         self.notices.forget_old()?;
         self.audit.forget_old_entries()?;
         self.profiles.forget_old().map(drop)

@@ -32,6 +32,7 @@ codes! {
     InvalidSql = 400,
     SqlNotAllowed = 400,
     UnknownTable = 400,
+    BadReference = 400,
     QueryFailed = 400,
     QueryTimeout = 400,
     OutOfMemory = 400,
@@ -48,6 +49,7 @@ codes! {
     ValuesWouldBeLost = 422,
     ColumnsDiffer = 422,
     BadKey = 422,
+    CheckFailed = 422,
     PolicyFailed = 422,
     DnsFailed = 424,
     ConnectFailed = 424,
@@ -136,6 +138,13 @@ impl Error {
     #[must_use]
     pub fn at(mut self, line: u64, column: Option<u64>) -> Self {
         (self.0.line, self.0.column) = (Some(line), column);
+        self
+    }
+
+    /// For an error whose place is in SQL that its reader did not write.
+    #[must_use]
+    pub fn unplaced(mut self) -> Self {
+        (self.0.line, self.0.column) = (None, None);
         self
     }
 

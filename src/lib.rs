@@ -8,12 +8,17 @@ pub mod clock;
 pub mod upkeep;
 
 pub mod crawl;
+pub mod dashboards;
+pub mod definitions;
 pub mod demo;
+pub mod metrics;
+pub mod prep;
 pub mod profiles;
 pub mod sharing;
 pub mod sso;
 pub mod sync;
 pub mod workbench;
+pub mod workflows;
 
 pub mod buckets;
 pub mod catalog;
@@ -21,6 +26,7 @@ pub mod connections;
 pub mod datasets;
 pub mod jobs;
 pub mod query;
+pub mod saved;
 
 pub mod access;
 pub mod audit;

@@ -4,6 +4,7 @@
 mod groups;
 mod identities;
 mod links;
+mod mandate;
 mod objects;
 mod passwords;
 mod policy;
@@ -20,6 +21,7 @@ use ring::digest::{SHA256, digest};
 
 pub use groups::{Group, Principal, PrincipalKind};
 pub use identities::Identity;
+pub use mandate::Mandate;
 pub use objects::{Kind, NamedObject, ObjectRef};
 pub use policy::{Policy, Reader};
 pub use rights::{Level, Reason, Rights, Standing};

@@ -1,5 +1,5 @@
-//! Things that have an owner and can be shared. A new kind is a variant here and a line in the
-//! `objects` view.
+//! Things that have an owner and can be shared. A new kind is a variant here, and either saved work or a
+//! line in the `objects` view.
 
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
@@ -9,7 +9,7 @@ use crate::actor::Actor;
 use crate::error::{Code, Error, Result};
 use crate::state::{Sql, stored_by_name};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 #[schema(as = ObjectKind)]
 pub enum Kind {
@@ -17,11 +17,16 @@ pub enum Kind {
     Folder,
     Query,
     Connection,
+    Flow,
+    Workflow,
+    Metrics,
+    Dashboard,
 }
 stored_by_name!(Kind);
 
 impl Kind {
-    pub const ALL: [Self; 4] = [Self::Table, Self::Folder, Self::Query, Self::Connection];
+    /// The tables of the state database that have owners.
+    pub const TABLES: [&str; 5] = ["tables", "folders", "saved_queries", "connections", "saved"];
 
     /// The table of the state database that has its `owner_id`.
     pub fn table(self) -> &'static str {
@@ -30,6 +35,7 @@ impl Kind {
             Self::Folder => "folders",
             Self::Query => "saved_queries",
             Self::Connection => "connections",
+            _ => "saved",
         }
     }
 
@@ -99,6 +105,12 @@ impl NamedObject {
     /// The names of the folders around it, outermost first.
     pub fn folders(&self) -> impl Iterator<Item = &str> {
         self.name.match_indices('.').filter(|_| self.kind.is_filed()).map(|(at, _)| &self.name[..at])
+    }
+}
+
+impl std::fmt::Display for ObjectRef {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}", self.kind, self.id)
     }
 }
 

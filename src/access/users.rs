@@ -180,7 +180,7 @@ impl Access {
         self.state.write(|db| {
             let (leaver, heir) = (account(db, from)?.user, active(db, to)?);
             let mut moved = 0;
-            for table in super::Kind::ALL.map(super::Kind::table).into_iter().chain(["terms"]) {
+            for table in super::Kind::TABLES.into_iter().chain(["terms"]) {
                 moved +=
                     db.run(&format!("UPDATE {table} SET owner_id = ? WHERE owner_id = ?"), [to, from])?;
             }

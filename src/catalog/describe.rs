@@ -71,7 +71,7 @@ pub(super) fn set_name(db: &Connection, id: i64, old: &str, new: &TableName) -> 
     db.run("REPLACE INTO former_names VALUES (?, ?)", params![old, id]).map(drop)
 }
 
-fn rename(db: &Connection, rights: &Rights, dataset: &Dataset, name: &TableName) -> Result<()> {
+pub fn rename(db: &Connection, rights: &Rights, dataset: &Dataset, name: &TableName) -> Result<()> {
     if TableName::parse(&dataset.name)?.folder() != name.folder() {
         // A move changes who inherits rights to it.
         dataset.require(Level::Own)?;

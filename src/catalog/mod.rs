@@ -12,11 +12,11 @@ use std::sync::Arc;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-pub use describe::{ColumnChange, ColumnNote, TableChange};
+pub use describe::{ColumnChange, ColumnNote, TableChange, rename as rename_table};
 pub use folders::Folder;
 pub use glossary::{Term, TermText};
 pub use names::{Resolved, Scope};
-pub use pinned::Pinned;
+pub use pinned::{Inputs, Pinned, table_named};
 pub use search::{Search, SearchResult};
 
 use crate::access::ObjectRef;

@@ -27,6 +27,15 @@ fn only(db: &Connection, rights: &Rights, dotted: &str) -> Result<Option<Found>>
     Ok(found.pop().filter(|_| found.is_empty()))
 }
 
+/// The one readable table that a dotted name in lower case means.
+pub fn table_named(
+    db: &Connection,
+    rights: &Rights,
+    dotted: &str,
+) -> Result<Option<crate::access::NamedObject>> {
+    Ok(only(db, rights, dotted)?.map(|found| found.table))
+}
+
 impl Catalog {
     /// SQL that does not parse yet, and names that mean no table, are kept as they are.
     pub fn pin(&self, db: &Connection, rights: &Rights, sql: &str) -> Result<(Pinned, Inputs)> {

@@ -23,6 +23,9 @@ pub struct Grants {
     /// The name is a connection's
     #[arg(long, global = true, conflicts_with = "folder")]
     connection: bool,
+    /// The name is that of a flow, a workflow, a dashboard or another kind
+    #[arg(long, global = true, conflicts_with_all = ["folder", "connection"])]
+    kind: Option<Kind>,
     #[arg(long, value_enum, default_value_t, global = true)]
     format: Listing,
     #[command(flatten)]
@@ -90,9 +93,16 @@ fn explain(reason: &Reason) -> String {
 impl Grants {
     pub fn run(self, app: &App) -> Result<()> {
         let (actor, sharing) = (&self.act_as.actor(app)?, &app.sharing);
-        let find = |name: &str| match self.connection {
-            true => app.connections.named(actor, name).map(|connection| Kind::Connection.id(connection.id)),
-            false => find(app, actor, name, self.folder),
+        let find = |name: &str| match (self.kind, self.connection) {
+            (Some(kind), _) => app.library.named(actor, &[kind], name),
+            (_, true) => {
+                app.connections.named(actor, name).map(|connection| Kind::Connection.id(connection.id))
+            }
+            _ => find(app, actor, name, self.folder).or_else(|error| {
+                app.library
+                    .named(actor, &[Kind::Dashboard, Kind::Workflow, Kind::Flow, Kind::Metrics], name)
+                    .map_err(|_| error)
+            }),
         };
         let grant = |Share { name, to }, level, filter, hidden| {
             let ObjectRef { kind, id } = find(&name)?;

@@ -3,10 +3,12 @@
 
 mod audit;
 mod connect;
+mod definitions;
 mod fetch;
 mod grant;
 mod import;
 mod query;
+mod run;
 mod runs;
 mod schedule;
 mod secret;
@@ -76,12 +78,22 @@ enum Command {
     Link(fetch::Link),
     /// Read an imported table again, or a linked table's columns
     Refresh(fetch::Refresh),
-    /// Refresh a table or crawl a connection at set times
+    /// Refresh, crawl or run at set times
     Schedule(schedule::Schedules),
     /// List notices of failures, recoveries and changed columns
     Notices(user::Listed),
     /// Run one read-only SQL statement, and print every row
     Query(query::RunQuery),
+    /// Create or update flows, workflows, metrics and dashboards from TOML files
+    Apply(definitions::Apply),
+    /// Write them all as TOML files
+    Export(definitions::Export),
+    /// List, publish and delete them
+    Saved(definitions::SavedWork),
+    /// Run a flow or a workflow
+    Run(run::Run),
+    /// Query shared metrics
+    Metric(run::Metric),
     /// Find, describe, restore and delete tables
     Table(table::Table),
     /// List and cancel runs
@@ -189,6 +201,11 @@ fn run(Cli { settings, command }: Cli) -> Result<()> {
             .inbox(&Actor::Operator)
             .and_then(|all| terminal::list(&all, &["at", "title", "body"], listed.format)),
         Command::Query(command) => command.run(&app),
+        Command::Apply(command) => command.run(&app),
+        Command::Export(command) => command.run(&app),
+        Command::Saved(command) => command.run(&app),
+        Command::Run(command) => command.run(&app),
+        Command::Metric(command) => command.run(&app),
         Command::Table(command) => command.run(&app),
         Command::Runs(command) => command.run(&app),
         Command::User(command) => command.run(&app),

@@ -14,7 +14,7 @@ use crate::datasets::count;
 use crate::error::{Error, Result};
 use crate::progress::Progress;
 use crate::query::Query;
-use crate::query::output::Format;
+use crate::query::output::{Extent, Format, Output};
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Printed {
@@ -44,14 +44,21 @@ pub struct RunQuery {
     /// Run it on this connection, in the database's own dialect
     #[arg(long, value_name = "NAME")]
     connection: Option<String>,
+    #[command(flatten)]
+    to: Destination,
+    #[command(flatten)]
+    act_as: ActAs,
+}
+
+/// Where a result goes.
+#[derive(Args)]
+pub struct Destination {
     /// [default: table]
     #[arg(long)]
     format: Option<Printed>,
     /// Write to a .csv, .xlsx, .parquet or .json file
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
-    #[command(flatten)]
-    act_as: ActAs,
 }
 
 impl RunQuery {
@@ -63,10 +70,22 @@ impl RunQuery {
             _ => self.sql,
         };
         let sql = sql.trim_start_matches('\u{feff}');
+        let connection = self.connection.as_deref();
+        self.to.send(|format, progress, out| {
+            app.queries.run(&actor, &Query { connection, ..Query::all(sql, format) }, progress, out)
+        })
+    }
+}
+
+impl Destination {
+    pub fn is_chosen(&self) -> bool {
+        self.format.is_some() || self.output.is_some()
+    }
+
+    pub fn send(self, write: impl FnOnce(Format, &Arc<Progress>, Output) -> Result<Extent>) -> Result<()> {
         let chosen = self.format.map(Format::from);
-        let query = |format| Query { connection: self.connection.as_deref(), ..Query::all(sql, format) };
         let Some(path) = self.output else {
-            return print(app, &actor, &query(chosen.unwrap_or(Format::Table)));
+            return to_stdout(|progress, out| write(chosen.unwrap_or(Format::Table), progress, out));
         };
         let format = match (Format::from_extension(&path), chosen) {
             (Some(Format::Csv), Some(Format::RawCsv)) => Format::RawCsv,
@@ -75,7 +94,7 @@ impl RunQuery {
                 return Err(Error::invalid("The output's name must end in .csv, .xlsx, .parquet or .json."));
             }
         };
-        save(app, &actor, &query(format), &path).map_err(|error| match error.code {
+        save(&path, |progress, out| write(format, progress, out)).map_err(|error| match error.code {
             crate::error::Code::Internal => error.context(path.display()),
             _ => error,
         })
@@ -96,8 +115,12 @@ impl Write for Stdout {
 }
 
 pub fn print(app: &App, actor: &Actor, query: &Query) -> Result<()> {
+    to_stdout(|progress, out| app.queries.run(actor, query, progress, out))
+}
+
+fn to_stdout(write: impl FnOnce(&Arc<Progress>, Output) -> Result<Extent>) -> Result<()> {
     let (progress, mut out) = (running(), Stdout(false));
-    let mut run = || app.queries.run(actor, query, &progress, &mut out);
+    let run = || write(&progress, &mut out);
     // A bar would be drawn into the rows.
     let result = if io::stdout().is_terminal() { run() } else { with_progress(&progress, run) };
     progress.notes().iter().for_each(|line| note(&format!("note: {line}")));
@@ -105,11 +128,11 @@ pub fn print(app: &App, actor: &Actor, query: &Query) -> Result<()> {
 }
 
 /// The file appears only when it is whole.
-fn save(app: &App, actor: &Actor, query: &Query, path: &Path) -> Result<()> {
+fn save(path: &Path, write: impl FnOnce(&Arc<Progress>, Output) -> Result<Extent>) -> Result<()> {
     let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let (progress, staged) = (running(), tempfile::Builder::new().prefix(".tarn-").tempfile_in(folder)?);
     let mut out = BufWriter::new(staged.as_file());
-    let extent = with_progress(&progress, || app.queries.run(actor, query, &progress, &mut out))?;
+    let extent = with_progress(&progress, || write(&progress, &mut out))?;
     out.into_inner().map_err(|error| error.into_error())?.sync_all()?;
     staged
         .as_file()

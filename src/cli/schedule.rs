@@ -17,6 +17,9 @@ pub struct Schedules {
     /// The name is that of a connection, which is crawled
     #[arg(long, global = true)]
     connection: bool,
+    /// The kind of thing that has the name, where several do
+    #[arg(long, global = true, conflicts_with = "connection")]
+    kind: Option<Kind>,
     #[arg(long, value_enum, default_value_t, global = true)]
     format: Listing,
     #[command(flatten)]
@@ -27,7 +30,7 @@ pub struct Schedules {
 enum Command {
     /// List the schedules
     List,
-    /// Say when a table is refreshed. The server then does it
+    /// Say when a table or a dashboard is refreshed, or a flow or a workflow runs. The server then does it
     #[command(group = ArgGroup::new("when").required(true))]
     Set {
         name: String,
@@ -43,6 +46,9 @@ enum Command {
         /// Whenever this table gets a new version
         #[arg(long, group = "when", value_name = "TABLE")]
         after: Option<String>,
+        /// Whenever any table that a flow or a workflow reads gets a new version
+        #[arg(long, group = "when")]
+        on_change: bool,
         /// As in Europe/Berlin [default: the instance's]
         #[arg(long)]
         time_zone: Option<String>,
@@ -74,9 +80,19 @@ fn timing(every: &str, at: String) -> Result<Timing> {
 impl Schedules {
     pub fn run(self, app: &App) -> Result<()> {
         let actor = &self.act_as.actor(app)?;
-        let find = |name: &str| match self.connection {
-            true => app.connections.named(actor, name).map(|connection| Kind::Connection.id(connection.id)),
-            false => app.catalog.id_of(actor, name).map(|id| Kind::Table.id(id)),
+        let find = |name: &str| match (self.kind, self.connection) {
+            (Some(kind), _) => app.library.named(actor, &[kind], name),
+            (_, true) => {
+                app.connections.named(actor, name).map(|connection| Kind::Connection.id(connection.id))
+            }
+            // A flow has the name of its table.
+            _ => app
+                .library
+                .named(actor, &[Kind::Flow], name)
+                .or_else(|_| app.catalog.id_of(actor, name).map(|id| Kind::Table.id(id)))
+                .or_else(|error| {
+                    app.library.named(actor, &[Kind::Workflow, Kind::Dashboard], name).map_err(|_| error)
+                }),
         };
         match self.command {
             Command::List => {
@@ -91,10 +107,11 @@ impl Schedules {
                     self.format,
                 )
             }
-            Command::Set { name, every, at, cron, after, time_zone, paused } => {
+            Command::Set { name, every, at, cron, after, on_change, time_zone, paused } => {
                 let timing = match (every, after) {
                     (Some(every), _) => timing(&every, at)?,
                     (_, Some(table)) => Timing::Change { table_id: app.catalog.id_of(actor, &table)? },
+                    _ if on_change => Timing::Source,
                     _ => Timing::Cron { expression: cron.unwrap_or_default() },
                 };
                 let object = find(&name)?;

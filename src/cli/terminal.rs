@@ -117,13 +117,19 @@ pub fn with_progress<T>(progress: &Progress, work: impl FnOnce() -> T) -> T {
     })
 }
 
-/// Runs a job to its end, and prints its log and outcome.
-pub fn run_job(app: &App, actor: &Actor, job: impl Job) -> Result<Run> {
+/// Runs a job to its end, and prints its log, which may also explain a failure.
+pub fn finish_job(app: &App, actor: &Actor, job: impl Job) -> Result<Run> {
     let ticket = app.jobs.submit(actor, job)?;
     let (id, progress) = (ticket.id, ticket.progress.clone());
-    let outcome = with_progress(&progress, || ticket.wait())?;
-    let run = app.jobs.run(actor, id)?;
-    run.log.iter().for_each(|line| note(&format!("note: {line}")));
-    say(&outcome.summary);
+    let outcome = with_progress(&progress, || ticket.wait());
+    let run = app.jobs.run(actor, id);
+    run.iter().flat_map(|run| &run.log).for_each(|line| note(&format!("note: {line}")));
+    outcome.and(run)
+}
+
+/// Prints its outcome too.
+pub fn run_job(app: &App, actor: &Actor, job: impl Job) -> Result<Run> {
+    let run = finish_job(app, actor, job)?;
+    run.outcome.iter().for_each(|outcome| say(&outcome.summary));
     Ok(run)
 }

@@ -36,6 +36,7 @@ pub struct Config {
     pub storage: StorageConfig,
     pub jobs: JobsConfig,
     pub browser: BrowserConfig,
+    pub dashboards: DashboardsConfig,
     pub audit: AuditConfig,
     pub outbound: OutboundConfig,
     pub oidc: OidcConfig,
@@ -116,6 +117,19 @@ pub struct JobsConfig {
 #[serde(default, deny_unknown_fields)]
 pub struct BrowserConfig {
     pub max_table_size: ByteSize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct DashboardsConfig {
+    pub cache_size: ByteSize,
+    pub stored_size: ByteSize,
+}
+
+impl Default for DashboardsConfig {
+    fn default() -> Self {
+        Self { cache_size: ByteSize::mib(128), stored_size: ByteSize::gib(4) }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -226,6 +240,7 @@ impl Default for Config {
             storage: StorageConfig::default(),
             jobs: JobsConfig::default(),
             browser: BrowserConfig::default(),
+            dashboards: DashboardsConfig::default(),
             audit: AuditConfig::default(),
             outbound: OutboundConfig::default(),
             oidc: OidcConfig::default(),

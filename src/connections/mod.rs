@@ -3,6 +3,7 @@
 
 mod health;
 mod open;
+mod procedures;
 mod records;
 mod schema;
 

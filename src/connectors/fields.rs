@@ -69,6 +69,10 @@ impl Field {
         .advanced()
         .help("In PEM, where a private authority signed the server's certificate.");
 
+    pub const PROCEDURES: Self = Self::optional("procedures", "Stored procedures")
+        .advanced()
+        .help("The only ones that workflows may call, with commas between them. Anyone who can use this connection can then run them.");
+
     pub const fn optional(name: &'static str, label: &'static str) -> Self {
         Self {
             name,

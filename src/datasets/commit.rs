@@ -52,6 +52,7 @@ impl Datasets {
         self.settle(&run.staging, &mut commit.parts)?;
         self.state.write_as(&run.actor, |db, rights| {
             run.progress.check()?;
+            commit.settings.made_by = super::derived::lasting_maker(db, &commit)?;
             let (id, number) = claim(db, rights, &commit)?;
             let (rows, bytes) = commit.parts.iter().fold((0, 0), |(rows, bytes), part| match part {
                 NextPart::Kept(part) => (rows + part.live_rows(), bytes + part.bytes),
@@ -84,7 +85,8 @@ impl Datasets {
             let Settings { upstream, synced, .. } = &commit.settings;
             let connection = upstream.iter().map(|from| from.connection_id).chain(synced.iter().map(|from| from.connection_id));
             let connection = connection.map(|id| (Kind::Connection.id(id), None));
-            lineage::record(db, Kind::Table.id(id), &connection.collect())?;
+            let maker = commit.settings.made_by.iter().map(|maker| (maker.object, None));
+            lineage::record(db, Kind::Table.id(id), &connection.chain(maker).collect())?;
             if commit.settings.origin() != Origin::Linked {
                 db.run("INSERT INTO events (table_id) VALUES (?)", [id])?;
             }

@@ -97,6 +97,9 @@ pub struct Dataset {
     /// Where an imported or linked table is read from. Null for anyone who cannot edit it.
     #[schema(required)]
     pub upstream: Option<Upstream>,
+    /// The flow or workflow that makes its rows, while that exists.
+    #[schema(required)]
+    pub made_by: Option<crate::access::ObjectRef>,
 }
 
 pub(super) fn not_stored(subject: &str) -> Error {
@@ -138,7 +141,18 @@ fn dataset_from(row: &Row, rights: &Rights) -> rusqlite::Result<Option<Dataset>>
     let Settings { key, options, files, upstream, .. } =
         if summary.restricted { Settings::default() } else { json(row, "settings")? };
     let upstream = upstream.filter(|_| summary.access >= Level::Edit);
-    Ok(Some(Dataset { summary, columns, created_at: row.get("first")?, key, options, files, upstream }))
+    let maker = |(kind, id): (Kind, i64)| kind.id(id);
+    let made_by = json::<Option<_>>(row, "made_by")?.map(maker);
+    Ok(Some(Dataset {
+        summary,
+        columns,
+        created_at: row.get("first")?,
+        key,
+        options,
+        files,
+        upstream,
+        made_by,
+    }))
 }
 
 fn datasets_where(
@@ -148,7 +162,10 @@ fn datasets_where(
     value: &dyn ToSql,
 ) -> Result<Vec<Dataset>> {
     let sql = format!(
-        "SELECT {SUMMARY}, columns, settings, tables.created_at AS first {CURRENT} AND {condition} ORDER BY tables.name"
+        "SELECT {SUMMARY}, columns, settings, tables.created_at AS first,
+             (SELECT json_array(from_kind, from_id) FROM lineage
+              WHERE to_kind = 'table' AND to_id = tables.id AND from_kind IN ('flow', 'workflow')) AS made_by
+         {CURRENT} AND {condition} ORDER BY tables.name"
     );
     let found = db.all(&sql, [&rights.actor.id() as &dyn ToSql, value], |row| dataset_from(row, rights))?;
     Ok(found.into_iter().flatten().collect())

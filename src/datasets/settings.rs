@@ -17,6 +17,8 @@ pub struct Settings {
     pub upstream: Option<Upstream>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub synced: Option<Synced>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub made_by: Option<super::Maker>,
 }
 
 impl Settings {
@@ -32,6 +34,7 @@ impl Settings {
     pub fn origin(&self) -> Origin {
         match &self.upstream {
             None if self.synced.is_some() => Origin::Synced,
+            None if self.made_by.is_some() => Origin::Prepared,
             None => Origin::Uploaded,
             Some(upstream) if upstream.link => Origin::Linked,
             Some(_) => Origin::Imported,

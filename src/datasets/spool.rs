@@ -28,6 +28,8 @@ pub struct Spool<'a> {
     pub like: &'a [Column],
     /// What to call the columns. If empty, they are named after the database's.
     pub names: &'a [String],
+    /// Stops after this many, for a sample.
+    pub most_rows: Option<u64>,
 }
 
 pub struct Spooled {
@@ -38,7 +40,7 @@ pub struct Spooled {
 }
 
 /// Named as the columns of a file would be.
-pub(super) fn schema_for<'a>(
+pub fn schema_for<'a>(
     names: impl Iterator<Item = &'a str>,
     types: impl Iterator<Item = DataType>,
 ) -> SchemaRef {
@@ -47,7 +49,7 @@ pub(super) fn schema_for<'a>(
     Arc::new(Schema::new(fields.collect::<Vec<_>>()))
 }
 
-pub(super) fn columns_for<'a>(
+pub fn columns_for<'a>(
     schema: &Schema,
     labels: impl Iterator<Item = &'a str>,
     like: &[Column],
@@ -73,7 +75,7 @@ pub(super) fn columns_for<'a>(
 
 impl<'a> Spool<'a> {
     pub fn new(folder: &'a Path, wait: Wait<'a>) -> Self {
-        Self { folder, wait, limit: None, like: &[], names: &[] }
+        Self { folder, wait, limit: None, like: &[], names: &[], most_rows: None }
     }
 
     fn schema<'b>(
@@ -130,7 +132,7 @@ impl<'a> Spool<'a> {
                     .try_for_each(|(batches, position)| writer.write(position, &batches))
             });
             let stopped = |_| Error::new(Code::Internal, "the writer has stopped");
-            let settled = Rows::read(source, query, self.wait, None, &mut |batch| {
+            let settled = Rows::read(source, query, self.wait, self.most_rows, &mut |batch| {
                 bytes += batch
                     .columns()
                     .iter()

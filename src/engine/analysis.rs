@@ -27,6 +27,14 @@ const ZONED_WORDS: &[&str] = &[
     "zone",
 ];
 
+/// Words that make a result depend on the moment or on chance. Today's date is not among them.
+#[rustfmt::skip]
+const VOLATILE_WORDS: &[&str] = &[
+    "ago", "current_localtime", "current_localtimestamp", "current_time", "current_timestamp", "gen_random_uuid",
+    "get_current_time", "get_current_timestamp", "localtime", "localtimestamp", "now", "random", "tablesample",
+    "transaction_timestamp", "uuidv4", "uuidv7",
+];
+
 pub(super) fn visit<'a>(value: &'a Value, each: &mut impl FnMut(&'a Value)) {
     match value {
         Value::Array(items) => items.iter().for_each(|item| visit(item, each)),
@@ -130,6 +138,46 @@ impl Statement {
         let mut words =
             self.tokens.iter().map(|token| self.sql[token.clone()].trim_matches('"').to_lowercase());
         words.any(|word| if word.starts_with('\'') { word.contains("%z") } else { needs(&word) })
+    }
+
+    fn has_word(&self, words: &[&str]) -> bool {
+        self.tokens.iter().any(|token| {
+            words.iter().any(|word| self.sql[token.clone()].trim_matches('"').eq_ignore_ascii_case(word))
+        })
+    }
+
+    /// Whether the same rows can give another result on the same day.
+    pub fn is_volatile(&self) -> bool {
+        self.has_word(VOLATILE_WORDS) || self.functions.iter().any(|name| name == "uuid")
+    }
+
+    /// Whether it may take its columns from rows, which a view cannot.
+    pub fn is_pivot(&self) -> bool {
+        self.has_word(&["pivot", "pivot_wider"])
+    }
+
+    pub fn has_window(&self) -> bool {
+        let mut found = false;
+        visit(&self.tree, &mut |node| found |= node["class"] == "WINDOW");
+        found
+    }
+
+    /// The syntax tree of the first thing that it selects.
+    pub fn expression(&self) -> &Value {
+        &self.tree["node"]["select_list"][0]
+    }
+
+    /// What that means, by the same rules as `meanings`.
+    pub fn expression_meaning<T: Clone + PartialEq>(
+        &self,
+        known: impl IntoIterator<Item = (String, T)>,
+        keeps: impl Fn(&str, &T) -> bool,
+    ) -> Option<T> {
+        meaning_of(
+            self.expression(),
+            &known.into_iter().map(|(name, meaning)| (name, Some(meaning))).collect(),
+            &keeps,
+        )
     }
 
     /// Whether it is `SELECT expression` and nothing more, with no subquery, parameter or star inside.

@@ -111,6 +111,7 @@ owned! {
     RawTokens(duckdb_v2_token_iterator_handle, duckdb_v2_token_iterator_destroy);
     RawSchema(duckdb_v2_schema_handle, duckdb_v2_schema_destroy);
     RawResult(duckdb_v2_arrow_result_handle, duckdb_v2_arrow_result_destroy);
+    RawValue(duckdb_v2_value_handle, duckdb_v2_value_destroy);
 }
 
 // SAFETY: environments and instances lock internally, as does a connection's client context.
@@ -209,13 +210,22 @@ impl Connection {
     /// Runs SQL that Tarn wrote, to its end.
     pub fn execute(&self, sql: &str) -> Result<()> {
         self.parse(sql)?.iter().try_for_each(|statement| {
-            let result = self.submit(statement)?;
+            let result = self.submit(statement, &[])?;
             call!(duckdb_v2_arrow_result_drain(result.0, &mut 0))
         })
     }
 
+    /// Runs a statement that Tarn wrote, with text bound to its one placeholder.
+    pub fn execute_with(&self, statement: &Parsed, text: &str) -> Result<()> {
+        let (mut factory, mut value) = (null_mut(), RawValue(null_mut()));
+        call!(duckdb_v2_connection_get_factory(self.raw.0, &mut factory))?;
+        call!(duckdb_v2_value_create_varchar(factory, &borrow(text), &mut value.0))?;
+        let result = self.submit(statement, &[value.0])?;
+        call!(duckdb_v2_arrow_result_drain(result.0, &mut 0))
+    }
+
     pub fn start(&self, statement: &Parsed) -> Result<Stream> {
-        let raw = self.submit(statement)?;
+        let raw = self.submit(statement, &[])?;
         let mut exported = FFI_ArrowSchema::empty();
         // A PIVOT knows its columns only after it has collected its values.
         let mut first = None;
@@ -233,14 +243,14 @@ impl Connection {
         Ok(Stream { raw, schema, first })
     }
 
-    fn submit(&self, statement: &Parsed) -> Result<RawResult> {
+    fn submit(&self, statement: &Parsed, values: &[duckdb_v2_value_handle]) -> Result<RawResult> {
         let mut raw = RawResult(null_mut());
         call!(duckdb_v2_statement_execute_arrow(
             self.raw.0,
             statement.0.0,
             null(),
-            null(),
-            0,
+            if values.is_empty() { null() } else { values.as_ptr() },
+            values.len() as u64,
             BATCH_ROWS,
             &mut raw.0
         ))?;

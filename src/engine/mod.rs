@@ -60,6 +60,15 @@ impl Engine {
 
     pub fn check(&self, sql: &str) -> Result<Statement> {
         self.check_size(sql)?;
+        Statement::check(&self.parser()?, sql)
+    }
+
+    /// The byte range of each token, apart from comments. The text need not be a statement.
+    pub fn tokens(&self, sql: &str) -> Result<Vec<std::ops::Range<usize>>> {
+        Ok(self.parser()?.tokens(sql)?)
+    }
+
+    fn parser(&self) -> Result<duck::Connection> {
         let parser = match self.parser.get() {
             Some(parser) => parser,
             None => {
@@ -71,7 +80,7 @@ impl Engine {
                 self.parser.get_or_init(|| parser)
             }
         };
-        Statement::check(&parser.connect()?, sql)
+        Ok(parser.connect()?)
     }
 
     /// A session for users' SQL, under the limits on time and concurrency. Callers with equal `rights`

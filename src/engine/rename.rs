@@ -43,6 +43,16 @@ impl Statement {
 
     /// `new_name` gives the dotted name for each path that is to change.
     pub fn with_table_names(&self, new_name: impl Fn(&[String]) -> Option<String>) -> String {
+        let mut sql = self.sql.clone();
+        self.table_renamings(new_name).into_iter().for_each(|(range, text)| sql.replace_range(range, &text));
+        sql
+    }
+
+    /// The same as replacements, from the last to the first.
+    pub fn table_renamings(
+        &self,
+        new_name: impl Fn(&[String]) -> Option<String>,
+    ) -> Vec<(Range<usize>, String)> {
         let chains = self.chains();
         let is_table = |chain: &Chain| self.tables.iter().any(|table| table.offset == Some(chain.start));
         let mut edits = Vec::new();
@@ -76,8 +86,6 @@ impl Statement {
         }
         edits.sort_by_key(|(range, _)| std::cmp::Reverse(range.start));
         edits.dedup_by_key(|(range, _)| range.start);
-        let mut sql = self.sql.clone();
-        edits.into_iter().for_each(|(range, text)| sql.replace_range(range, &text));
-        sql
+        edits
     }
 }

@@ -79,6 +79,32 @@ impl Session {
         self.timed(("", usize::MAX), || self.watch.connection.execute(sql))
     }
 
+    /// Binds a value to a variable of this session, which the macro `name()` then gives, in views too.
+    pub fn define(&self, name: &str, value: &str, sql_type: &str) -> Result<()> {
+        let origin = ("", usize::MAX);
+        let set = self.parse_one(&format!("SET VARIABLE {name} = CAST($1 AS {sql_type})"), origin)?;
+        self.timed(origin, || self.watch.connection.execute_with(&set, value))?;
+        self.execute(&format!("CREATE TEMP MACRO {name}() AS getvariable('{name}')"))
+    }
+
+    /// A temporary view of a bound table, with other names for its columns. `view` is SQL.
+    pub fn create_view(&self, view: &str, table: &str, names: &[String]) -> Result<()> {
+        let name = |name: &String| super::sql::quote(if name.is_empty() { "column" } else { name });
+        let list: Vec<_> = (1..).zip(names).map(|(at, label)| format!("#{at} AS {}", name(label))).collect();
+        self.execute(&format!(
+            "CREATE TEMP VIEW {view} AS SELECT {} FROM {}",
+            list.join(", "),
+            super::sql::quote(table)
+        ))
+    }
+
+    /// `relation` is SQL that Tarn wrote.
+    pub fn count(&self, relation: &str) -> Result<u64> {
+        use arrow::array::AsArray;
+        let row = self.query(&format!("SELECT count(*) FROM {relation}"))?.collect()?;
+        Ok(row.column(0).as_primitive::<arrow::datatypes::Int64Type>().value(0) as u64)
+    }
+
     /// The only folder that its SQL can write to.
     pub fn folder(&self) -> &std::path::Path {
         self.instance.folder.path()

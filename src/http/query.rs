@@ -8,13 +8,13 @@ use actix_web::{HttpRequest, HttpResponse};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::call::Call;
+use super::call::{Call, Caller};
 use super::download::Download;
 use crate::catalog::TableSchema;
 use crate::connectors::sql::{ListedColumn, Param};
 use crate::error::Result;
 use crate::profiles::Profile;
-use crate::query::output::{Format, JsonResult};
+use crate::query::output::{Extent, Format, JsonResult};
 use crate::query::{Direct, Plan, Query};
 
 #[derive(Deserialize, ToSchema)]
@@ -29,6 +29,9 @@ pub struct QueryRequest {
     /// For a connection: the values of the statement's placeholders, in order.
     #[serde(default)]
     params: Vec<Param>,
+    /// Reads only the first 10,000 rows of each linked or mounted table, as a flow's preview does.
+    #[serde(default)]
+    snapshot: bool,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -76,6 +79,9 @@ pub struct ProfileRequest {
     sql: String,
     /// The places of the columns, from 0. All of them by default.
     columns: Option<Vec<usize>>,
+    /// As for a query.
+    #[serde(default)]
+    snapshot: bool,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -94,21 +100,31 @@ pub struct PlannedFile {
     ("application/vnd.apache.arrow.stream"),
 ))))]
 pub async fn run_query(call: Call, request: HttpRequest, body: Json<QueryRequest>) -> Result<HttpResponse> {
+    rows(call, &request, body.limit, move |c, format, limit| {
+        let mut bytes = Vec::new();
+        let query = Query {
+            connection: body.connection.as_deref(),
+            params: &body.params,
+            limit: Some(limit),
+            snapshot: body.snapshot,
+            ..Query::all(&body.sql, format)
+        };
+        c.app.queries.run(&c.actor, &query, &c.progress, &mut bytes).map(|extent| (bytes.into(), extent))
+    })
+    .await
+}
+
+/// Answers with what `encode` makes of the format that was asked for and the cap on rows.
+pub async fn rows(
+    call: Call,
+    request: &HttpRequest,
+    limit: Option<u64>,
+    encode: impl FnOnce(&Caller, Format, u64) -> Result<(bytes::Bytes, Extent)> + Send + 'static,
+) -> Result<HttpResponse> {
     let accept = request.headers().get(ACCEPT).and_then(|value| value.to_str().ok()).unwrap_or_default();
     let format = if accept.contains(Format::Arrow.media_type()) { Format::Arrow } else { Format::Json };
-    let (limit, started) = (Some(call.app.queries.limit(body.limit)?), Instant::now());
-    let (extent, bytes) = call
-        .run(move |c| {
-            let mut bytes = Vec::new();
-            let query = Query {
-                connection: body.connection.as_deref(),
-                params: &body.params,
-                limit,
-                ..Query::all(&body.sql, format)
-            };
-            c.app.queries.run(&c.actor, &query, &c.progress, &mut bytes).map(|extent| (extent, bytes))
-        })
-        .await?;
+    let (limit, started) = (call.app.queries.limit(limit)?, Instant::now());
+    let (bytes, extent) = call.run(move |c| encode(c, format, limit)).await?;
     let mut response = HttpResponse::Ok();
     if let Some(total) = extent.total_rows {
         response.insert_header(("X-Total-Rows", total));
@@ -162,8 +178,10 @@ pub async fn plan_query(call: Call, body: Json<PlanRequest>) -> Result<HttpRespo
 /// Column profiles and totals of a query's whole result.
 #[utoipa::path(post, path = "/query/profile", request_body = ProfileRequest, responses((status = 200, body = Profile)))]
 pub async fn profile_query(call: Call, body: Json<ProfileRequest>) -> Result<HttpResponse> {
-    call.json(move |c| c.app.profiles.of_query(&c.actor, &body.sql, body.columns.as_deref(), &c.progress))
-        .await
+    call.json(move |c| {
+        c.app.profiles.of_query(&c.actor, &body.sql, body.columns.as_deref(), body.snapshot, &c.progress)
+    })
+    .await
 }
 
 /// A planned table as a DuckDB file, whose one table is `data`. It holds only what you may read.

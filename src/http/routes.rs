@@ -6,8 +6,8 @@ use utoipa::openapi::HttpMethod;
 use utoipa::{OpenApi, Path};
 
 use super::{
-    API, audit, catalog, connections, datasets, imports, openapi, people, query, runs, schedules, secrets,
-    session, sharing, sso, stores, sync, workbench,
+    API, audit, catalog, connections, dashboards, datasets, flows, imports, openapi, people, query, runs,
+    saved, schedules, secrets, session, sharing, sso, stores, sync, workbench, workflows,
 };
 
 /// The only routes that answer without a sign-in.
@@ -30,6 +30,11 @@ pub fn only_reads(method: &Method, path: &str) -> bool {
     method.is_safe()
         || path == "/query"
         || path.starts_with("/query/")
+        || path.starts_with("/widgets/")
+        || ["/flows/plan", "/flows/join", "/metrics/sql", "/metrics/query"].contains(&path)
+        || ["validate", "try", "query", "export"]
+            .iter()
+            .any(|verb| path.strip_prefix("/workflows/") == Some(verb))
         || (path.starts_with("/datasets/") && path.ends_with("/diff"))
 }
 
@@ -73,6 +78,12 @@ routes! {
         delete_connection test_connection get_remote_schema crawl_connection start_fetch refresh_dataset;
     stores: get_store list_store_files regroup_store read_store_table mount_store get_store_table;
     sync: list_streams discover_streams choose_streams list_stream_columns start_over start_sync;
+    saved: list_saved delete_saved list_revisions list_saved_runs export_definitions apply_definitions;
+    flows: plan_flow count_join add_flow get_flow change_flow run_flow list_flow_columns;
+    workflows: validate_workflow try_workflow query_workflow export_workflow rename_query add_workflow get_workflow
+        change_workflow list_changes publish_workflow list_publications get_published run_workflow list_run_queries;
+    dashboards: add_dashboard get_dashboard change_dashboard open_widget query_widget export_widget list_options
+        compile_metrics query_metrics add_metrics get_metrics change_metrics;
     schedules: list_schedules set_schedule remove_schedule list_notices read_notices;
 runs: list_runs get_run cancel_run get_rejects;
     people: list_principals list_users invite_user change_user renew_link transfer_objects list_user_tokens

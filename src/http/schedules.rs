@@ -15,7 +15,7 @@ pub async fn list_schedules(call: Call) -> Result<HttpResponse> {
     call.json(|c| c.app.schedules.list(&c.actor)).await
 }
 
-/// Set or pause the refreshing of a table, or the crawling of a connection.
+/// Set or pause the schedule of a table, a connection, a flow, a workflow or a dashboard.
 #[utoipa::path(put, path = "/schedules", request_body = NewSchedule, responses((status = 200, body = Schedule)))]
 pub async fn set_schedule(call: Call, body: Json<NewSchedule>) -> Result<HttpResponse> {
     call.json(move |c| c.app.schedules.set(&c.actor, &body)).await

@@ -91,6 +91,15 @@ impl Jobs {
         self.state.read(|db| db.all(&sql, params, |row| self.run_from(row)))
     }
 
+    /// The latest whose target is this object.
+    pub fn runs_of(&self, actor: &Actor, object: crate::access::ObjectRef) -> Result<Vec<Run>> {
+        self.recover()?;
+        let sql = format!("{SELECT} WHERE target = ? AND (? OR actor_id = ?) ORDER BY runs.id DESC LIMIT 50");
+        self.state.read(|db| {
+            db.all(&sql, params![object.to_string(), actor.is_admin(), actor.id()], |row| self.run_from(row))
+        })
+    }
+
     /// Asks a run to stop, in whichever process it is. One that has already committed still succeeds.
     pub fn cancel(&self, actor: &Actor, id: i64) -> Result<Run> {
         self.run(actor, id)?;

@@ -15,10 +15,11 @@ use crate::access::{Kind, Level, NamedObject, ObjectRef, Rights};
 use crate::actor::Actor;
 use crate::error::{Code, Error, Result};
 use crate::state::{Json, Sql, Timestamp, json};
-use crate::{audit, notices};
+use crate::{audit, lineage, notices};
 
 /// A run that brings its process down must not do so for ever.
 const MOST_RETRIES: u32 = 3;
+const LONGEST_WAIT: std::time::Duration = std::time::Duration::from_secs(60 * 60);
 
 /// Makes the job for an object, and returns the means to start it.
 type Task = Box<dyn Fn(&Actor, i64) -> Result<Box<dyn FnOnce() -> Result<Ticket>>> + Send + Sync>;
@@ -90,15 +91,35 @@ fn schedules_where(db: &Connection, condition: &str, params: impl rusqlite::Para
 
 fn refuse_cycle(db: &Connection, rights: &Rights, object: ObjectRef, table_id: i64) -> Result<()> {
     let upstream = rights.require(db, Kind::Table.id(table_id), Level::Read)?;
-    let sql = "WITH RECURSIVE above (id) AS (SELECT ?1 UNION SELECT after_table FROM schedules JOIN above ON kind = 'table' AND object_id = id)
-               SELECT 1 FROM above WHERE id = ?2";
-    if object.kind == Kind::Table && db.exists(sql, [table_id, object.id])? {
+    if upstream.reference() == object || lineage::upstream(db, upstream.reference())?.contains(&object) {
         return Err(Error::invalid(format!(
-            "{} changes after this table does, so the two would run without end.",
-            upstream.name
+            "{} changes after this {} does, so the two would run without end.",
+            upstream.name, object.kind
         )));
     }
     Ok(())
+}
+
+/// A chain runs in order: whatever is due or running above an object goes first, unless that has taken an hour.
+fn waits_for_another(db: &Connection, schedule: &Schedule) -> Result<bool> {
+    let (object, sql) = (
+        schedule.object.reference(),
+        "SELECT kind, object_id FROM schedules WHERE running OR (NOT paused AND next_at <= ?)",
+    );
+    if schedule.next_at < Some(Timestamp::ago(LONGEST_WAIT))
+        || !matches!(object.kind, Kind::Flow | Kind::Workflow)
+    {
+        return Ok(false);
+    }
+    let above = lineage::upstream(db, object)?;
+    for other in
+        db.all(sql, [Timestamp::now()], |row| Ok(ObjectRef { kind: row.get(0)?, id: row.get(1)? }))?
+    {
+        if other != object && above.contains(&other) && other.find(db)?.is_some() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Records how a schedule's run went. Its owner hears of the first failure in a row, and of the recovery.
@@ -170,7 +191,8 @@ impl Schedules {
             schedules.retain_mut(|schedule| {
                 let level = rights.on(&schedule.object).map(|standing| standing.level);
                 // A failure's text can quote rows and columns.
-                schedule.failure.take_if(|_| level < Some(Level::Edit));
+                let needed = if schedule.object.kind == Kind::Table { Level::Edit } else { Level::Own };
+                schedule.failure.take_if(|_| level < Some(needed));
                 level.is_some()
             });
             schedules.sort_by(|a, b| a.object.name.cmp(&b.object.name));
@@ -178,12 +200,21 @@ impl Schedules {
         })
     }
 
+    /// Its time zone, and when it would first be due.
+    pub fn check(&self, new: &NewSchedule) -> Result<(Tz, Option<Timestamp>)> {
+        self.task(new.kind).map(drop)?;
+        if new.timing == Timing::Source && !matches!(new.kind, Kind::Flow | Kind::Workflow) {
+            return Err(Error::invalid("Only a flow or a workflow can run when a source changes."));
+        }
+        let zone = new.time_zone.as_deref().map_or(Ok(self.jobs.config.time_zone), zone)?;
+        Ok((zone, new.timing.next(zone, Timestamp::now())?))
+    }
+
     pub fn set(&self, actor: &Actor, new: &NewSchedule) -> Result<Schedule> {
         let object = new.kind.id(new.id);
         self.jobs.state.read_as(actor, |db, rights| rights.require(db, object, Level::Own))?;
         drop(self.task(new.kind)?(actor, new.id)?);
-        let zone = new.time_zone.as_deref().map_or(Ok(self.jobs.config.time_zone), zone)?;
-        let next_at = new.timing.next(zone, Timestamp::now())?;
+        let (zone, next_at) = self.check(new)?;
         self.jobs.state.write_as(actor, |db, rights| {
             let named = rights.require(db, object, Level::Own)?;
             let after = if let Timing::Change { table_id } = new.timing { Some(table_id) } else { None };
@@ -221,7 +252,9 @@ impl Schedules {
         for schedule in state.read(|db| {
             schedules_where(db, "NOT paused AND NOT running AND next_at <= ?", [Timestamp::now()])
         })? {
-            self.start(&schedule)?;
+            if !state.read(|db| waits_for_another(db, &schedule))? {
+                self.start(&schedule)?;
+            }
         }
         Ok(())
     }

@@ -37,6 +37,8 @@ pub enum Timing {
     Change {
         table_id: i64,
     },
+    /// For a flow or a workflow: whenever any table that it reads gets a new version.
+    Source,
 }
 
 impl Timing {
@@ -58,7 +60,7 @@ impl Timing {
             Self::Cron { expression } => {
                 crate::error::bounded("cron expression", expression, 1..=200)?.to_owned()
             }
-            Self::Change { .. } => return Ok(None),
+            Self::Change { .. } | Self::Source => return Ok(None),
         };
         expression
             .parse()

@@ -78,6 +78,26 @@ pub fn graph(db: &Connection, rights: &Rights, start: ObjectRef) -> Result<Graph
     Ok(graph)
 }
 
+pub fn reads(db: &Connection, consumer: ObjectRef, input: ObjectRef) -> Result<bool> {
+    Ok(edges(db, consumer, false)?.iter().any(|edge| edge.from == input))
+}
+
+/// All that an object is made from, or is scheduled to follow, whoever may see it.
+pub fn upstream(db: &Connection, start: ObjectRef) -> Result<HashSet<ObjectRef>> {
+    let followed =
+        "SELECT after_table FROM schedules WHERE kind = ? AND object_id = ? AND after_table NOT NULL";
+    let (mut found, mut waiting) = (HashSet::new(), vec![start]);
+    while let Some(object) = waiting.pop() {
+        let followed = db
+            .column(followed, params![object.kind, object.id])?
+            .into_iter()
+            .map(|id| crate::access::Kind::Table.id(id));
+        let above = edges(db, object, false)?.into_iter().map(|edge| edge.from).chain(followed);
+        waiting.extend(above.filter(|above| found.insert(*above)));
+    }
+    Ok(found)
+}
+
 /// What reads an object directly, or with `columns`, what reads one of those.
 pub fn dependents(
     db: &Connection,

@@ -77,7 +77,7 @@ impl Profiles {
     ) -> Result<Profile> {
         let table = self.datasets.get(actor, id)?;
         if table.origin.is_live() {
-            return self.of_query(actor, &format!("FROM {}", table.sql_name), None, progress);
+            return self.of_query(actor, &format!("FROM {}", table.sql_name), None, false, progress);
         }
         self.stored_or(
             actor,
@@ -94,10 +94,11 @@ impl Profiles {
         actor: &Actor,
         sql: &str,
         columns: Option<&[usize]>,
+        snapshot: bool,
         progress: &Arc<Progress>,
     ) -> Result<Profile> {
         // A table, so that the query runs once and not for each column.
-        self.queries.in_sandbox(actor, "query.profile", sql, progress, |session, statement| {
+        self.queries.in_sandbox_with(actor, "query.profile", sql, snapshot, progress, |session, statement| {
             measure(session, statement, "TABLE", columns, progress)
         })
     }

@@ -47,7 +47,7 @@ impl Queries {
         self.connections.with(actor, actor, id, progress, |remote| work(remote, query))
     }
 
-    fn wait<'a>(&self, progress: &'a Progress) -> Wait<'a> {
+    pub(super) fn wait<'a>(&self, progress: &'a Progress) -> Wait<'a> {
         Wait::new(progress, Some(self.config.query.timeout))
     }
 

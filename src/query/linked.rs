@@ -41,7 +41,8 @@ struct Needs<'a> {
 }
 
 /// Its reader knows neither the connection nor the SQL that was sent to it.
-fn about_link(error: Error) -> Error {
+
+pub(super) fn about_link(error: Error) -> Error {
     match error.into_detail() {
         detail if detail.code == Code::NotFound => {
             Error::new(Code::NotFound, "Its connection is gone, or its owner can no longer use it.")

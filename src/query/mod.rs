@@ -3,10 +3,14 @@
 mod bucket;
 mod diff;
 mod direct;
+mod inputs;
 mod linked;
+mod meaning;
 pub mod output;
 mod plan;
 mod portable;
+mod snapshot;
+mod stored;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -16,14 +20,18 @@ use arrow::datatypes::Int64Type;
 
 pub use diff::{Diff, DiffRequest};
 pub use direct::Direct;
+pub use inputs::Inputs;
+pub use meaning::Meaning;
 pub use plan::Plan;
+pub use snapshot::{Shape, Snapshot, Snapshots};
+pub use stored::{Stored, stored_type};
 
 use self::output::{Extent, Format, Output};
 use self::portable::Portable;
 use crate::actor::Actor;
 use crate::audit::{Audit, Entry};
 use crate::buckets::Buckets;
-use crate::catalog::{Catalog, Resolved, Scope};
+use crate::catalog::{Catalog, Resolved};
 use crate::config::Config;
 use crate::connections::Connections;
 use crate::connectors::sql::Param;
@@ -45,6 +53,7 @@ pub struct Queries {
     pub catalog: Arc<Catalog>,
     pub connections: Arc<Connections>,
     pub buckets: Arc<Buckets>,
+    pub snapshots: Snapshots,
 }
 
 pub struct Query<'a> {
@@ -55,12 +64,14 @@ pub struct Query<'a> {
     /// The database whose own SQL it is, and the values of its placeholders.
     pub connection: Option<&'a str>,
     pub params: &'a [Param],
+    /// Reads live tables from their snapshots, for designing a flow.
+    pub snapshot: bool,
 }
 
 impl<'a> Query<'a> {
     /// Every row, from Tarn's own tables.
     pub fn all(sql: &'a str, format: Format) -> Self {
-        Self { sql, format, limit: None, connection: None, params: &[] }
+        Self { sql, format, limit: None, connection: None, params: &[], snapshot: false }
     }
 }
 
@@ -92,7 +103,7 @@ impl Queries {
             return Err(Error::invalid("Only a query on a connection takes `params`."));
         }
         let (mut out, action) = (Some(out), if query.limit.is_some() { "query.run" } else { "query.export" });
-        self.in_sandbox(actor, action, query.sql, progress, |session, statement| {
+        self.in_sandbox_with(actor, action, query.sql, query.snapshot, progress, |session, statement| {
             self.encode(session, statement, query, progress, &mut out)
         })
     }
@@ -105,17 +116,33 @@ impl Queries {
         action: &str,
         sql: &str,
         progress: &Arc<Progress>,
+        work: impl FnMut(&Session, &Statement) -> Result<T>,
+    ) -> Result<T> {
+        self.in_sandbox_with(actor, action, sql, false, progress, work)
+    }
+
+    pub fn in_sandbox_with<T>(
+        &self,
+        actor: &Actor,
+        action: &str,
+        sql: &str,
+        snapshot: bool,
+        progress: &Arc<Progress>,
         mut work: impl FnMut(&Session, &Statement) -> Result<T>,
     ) -> Result<T> {
         let prepared = self
             .engine
             .check(sql)
             .and_then(|statement| Ok((self.catalog.resolve(actor, &statement)?, statement)));
-        let tables = prepared.as_ref().map(|(scope, _)| tables_read(scope)).unwrap_or_default();
+        let tables = prepared.as_ref().map(|(scope, _)| tables_read(&scope.tables)).unwrap_or_default();
         // Before it runs, so that no row leaves without its entry.
         self.audit.note(Entry { failed: prepared.is_err(), ..Entry::new(actor, action, tables, sql) })?;
         let (scope, statement) = prepared?;
 
+        if snapshot {
+            let inputs = self.sampled_inputs(actor, &scope.tables, progress)?;
+            return work(&self.engine.sandbox(None, &inputs.bindings, progress)?, &statement);
+        }
         let fetched = self.fetch_links(actor, &scope, &statement, progress)?;
         // A shared instance would also list the views that other queries left in it.
         let rights = Some(scope.rights.as_str()).filter(|_| !statement.reads_catalog && fetched.is_none());
@@ -143,6 +170,25 @@ impl Queries {
             }
             result => result,
         }
+    }
+
+    /// Encodes SQL whose tables the caller has already put in the session.
+    pub fn write(
+        &self,
+        session: &Session,
+        sql: &str,
+        format: Format,
+        limit: Option<u64>,
+        progress: &Progress,
+        out: &mut Option<Output>,
+    ) -> Result<Extent> {
+        self.encode(
+            session,
+            &self.engine.check(sql)?,
+            &Query { limit, ..Query::all(sql, format) },
+            progress,
+            out,
+        )
     }
 
     /// Takes `out` only when there is something to write, so that an earlier failure can be retried.
@@ -199,8 +245,8 @@ impl Queries {
     }
 }
 
-fn tables_read(scope: &Scope) -> String {
+fn tables_read(tables: &[Resolved]) -> String {
     let names: Vec<_> =
-        scope.tables.iter().map(|table| format!("{}@{}", table.name, table.reading.number)).collect();
+        tables.iter().map(|table| format!("{}@{}", table.name, table.reading.number)).collect();
     names.join(", ")
 }

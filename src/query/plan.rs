@@ -8,14 +8,14 @@ use std::sync::Arc;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::Queries;
+use super::{Meaning, Queries};
 use crate::actor::Actor;
 use crate::audit::Entry;
 use crate::catalog::Scope;
 use crate::datasets::Dataset;
 use crate::engine::{Statement, Storage};
 use crate::error::{Code, Error, Result};
-use crate::ingest::{Column, ColumnType, LocationKind};
+use crate::ingest::Column;
 use crate::progress::Progress;
 
 /// Why only the server can run a statement now.
@@ -60,28 +60,6 @@ pub struct PlannedTable {
     pub restricted: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
-#[schema(as = ColumnMeaning)]
-pub struct Meaning {
-    #[serde(rename = "type")]
-    kind: ColumnType,
-    #[schema(required)]
-    currency: Option<String>,
-    #[schema(required)]
-    location: Option<LocationKind>,
-}
-
-fn keeps(function: &str, meaning: &Meaning) -> bool {
-    match function {
-        "min" | "max" | "any_value" | "first" | "last" | "mode" => true,
-        "avg" | "mean" | "median" | "round" => {
-            matches!(meaning.kind, ColumnType::Currency | ColumnType::Percent)
-        }
-        "sum" | "abs" | "+" | "-" => meaning.kind == ColumnType::Currency,
-        _ => false,
-    }
-}
-
 impl Queries {
     /// With `for_browser`, the page will run it there if it can, and that is recorded here.
     pub fn plan(
@@ -101,11 +79,9 @@ impl Queries {
             .concat();
         let server_only = self.server_only(&statement, &scope, &columns, progress)?;
         if for_browser && server_only.is_none() {
-            self.audit.note(Entry::new(actor, "query.browser", super::tables_read(&scope), sql))?;
+            self.audit.note(Entry::new(actor, "query.browser", super::tables_read(&scope.tables), sql))?;
         }
-        let known = columns.into_iter().map(|Column { name, kind, currency, location, .. }| {
-            (name, Meaning { kind, currency, location })
-        });
+        let known = columns.iter().map(|column| (column.name.clone(), Meaning::of(column)));
         let tables = scope.tables.into_iter().map(|table| PlannedTable {
             path: table.path,
             dataset_id: table.reading.table_id,
@@ -118,7 +94,7 @@ impl Queries {
             server_only,
             body: (!statement.is_explain()).then(|| statement.body().to_owned()),
             tables: tables.collect(),
-            meanings: statement.meanings(known, keeps).into_iter().collect(),
+            meanings: Meaning::of_result(&statement, known),
         })
     }
 

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::{Field, Schema, SchemaRef};
+use arrow::datatypes::{Schema, SchemaRef};
 
 use super::output::sql_type;
 use crate::engine::{Rows, Session, Statement};
@@ -19,8 +19,7 @@ pub struct Portable<'a> {
     pub schema: SchemaRef,
 }
 
-fn needs_text(field: &Field) -> bool {
-    let name = sql_type(field);
+pub(super) fn needs_text(name: &str) -> bool {
     // The even pieces are outside the quotes around member names.
     let mut words =
         name.split('"').step_by(2).flat_map(|piece| piece.split(|c: char| !c.is_alphanumeric() && c != '_'));
@@ -31,11 +30,11 @@ impl<'a> Portable<'a> {
     pub fn start(session: &'a Session, statement: &'a Statement) -> Result<Self> {
         let rows = session.run(statement)?;
         let schema = rows.schema().clone();
-        if !schema.fields().iter().any(|field| needs_text(field)) {
+        if !schema.fields().iter().any(|field| needs_text(sql_type(field))) {
             return Ok(Self { rows, schema });
         }
         drop(rows);
-        let columns = schema.fields().iter().zip(1..).map(|(field, at)| match needs_text(field) {
+        let columns = schema.fields().iter().zip(1..).map(|(field, at)| match needs_text(sql_type(field)) {
             true => format!("CAST(#{at} AS VARCHAR)"),
             false => format!("#{at}"),
         });

@@ -208,6 +208,12 @@ impl Sharing {
                     "Only an admin can hand over a table that comes from a connection.",
                 ));
             }
+            if object.kind.table() == "saved" && !actor.is_admin() {
+                return Err(Error::new(
+                    Code::Forbidden,
+                    format!("Only an admin can hand over a {}.", object.kind),
+                ));
+            }
             db.run(
                 &format!("UPDATE {} SET owner_id = ? WHERE id = ?", object.kind.table()),
                 [Principal::user_named(db, owner)?, object.id],

@@ -80,6 +80,15 @@ impl Workbench {
         found.pop().ok_or_else(|| Kind::Query.id(id).missing())
     }
 
+    /// Its SQL as `reader` must spell it, whether or not it is shared with them, and who last saved it.
+    pub fn text_for(&self, db: &Connection, reader: &Rights, id: i64) -> Result<(String, Option<i64>)> {
+        let found = db.find("SELECT pinned, author_id FROM saved_queries WHERE id = ?", [id], |row| {
+            Ok((json::<Pinned>(row, 0)?, row.get(1)?))
+        })?;
+        let (pinned, author) = found.ok_or_else(|| Kind::Query.id(id).missing())?;
+        Ok((self.catalog.unpin(db, reader, &pinned)?, author))
+    }
+
     /// Adds a query, or with `id` changes one.
     pub fn save_query(&self, actor: &Actor, id: Option<i64>, text: &QueryText) -> Result<SavedQuery> {
         let (name, description) =
@@ -91,8 +100,8 @@ impl Workbench {
             if let Some(id) = id {
                 rights.require(db, Kind::Query.id(id), Level::Edit)?;
             }
-            let sql = "INSERT INTO saved_queries VALUES (?1, ?2, ?3, ?4, ?5, ?6, 1, ?7) ON CONFLICT (id) DO UPDATE
-                       SET name = ?2, description = ?3, pinned = ?4, chart = ?5, updated_at = ?7, revision = revision + 1
+            let sql = "INSERT INTO saved_queries VALUES (?1, ?2, ?3, ?4, ?5, ?6, 1, ?7, ?6) ON CONFLICT (id) DO UPDATE
+                       SET name = ?2, description = ?3, pinned = ?4, chart = ?5, updated_at = ?7, author_id = ?6, revision = revision + 1
                        WHERE revision = coalesce(?8, revision) RETURNING id";
             let params = params![id, name, description, Json(&pinned), chart, actor.id(), Timestamp::now(), text.revision];
             let id = db.find(sql, params, |row| row.get(0))?.ok_or_else(|| {

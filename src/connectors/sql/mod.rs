@@ -9,10 +9,12 @@ mod builder;
 pub mod clickhouse;
 pub mod databricks;
 mod dialect;
+mod mentions;
 pub mod mysql;
 pub mod oracle;
 mod pool;
 pub mod postgres;
+mod procedure;
 mod read_only;
 pub mod redshift;
 mod rows;
@@ -27,7 +29,9 @@ use utoipa::ToSchema;
 
 pub use builder::{Builder, Kind, Misfit};
 pub use dialect::{Dialect, Placeholder};
+pub use mentions::Mention;
 pub use pool::Pool;
+pub use procedure::{Argument, Call, Calling};
 pub use rows::{Collected, Rows, Settled};
 
 use super::Wait;
@@ -44,6 +48,11 @@ pub trait Source: Send + Sync {
 
     /// Every table and view that the login can see, apart from the system's own.
     fn tables(&self, wait: Wait) -> Result<Vec<RemoteTable>>;
+
+    /// Streams the first result of a stored procedure that the connection's owner has listed.
+    fn call(&self, _name: &str, _arguments: &[Option<Param>], _: &mut Rows) -> Result<()> {
+        Err(crate::error::Error::invalid("Tarn calls no procedures on this kind of database."))
+    }
 }
 
 /// One statement that has passed `Dialect::read_only`, or that Tarn wrote.

@@ -26,6 +26,7 @@ pub static CONNECTOR: Connector = Connector {
         Field::PASSWORD,
         Field::SSL,
         Field::CA,
+        Field::PROCEDURES,
     ],
     presets: &[
         Preset { title: "SingleStore", values: &[] },
@@ -316,6 +317,17 @@ impl Source for MySql {
                 }
                 fetch(connection.exec_iter(&statement, params).await.map_err(failure)?, rows).await
             }
+        })
+    }
+
+    fn call(&self, name: &str, arguments: &[Option<Param>], rows: &mut Rows) -> Result<()> {
+        let Query { sql, params } = Dialect::STANDARD.arguments(arguments);
+        self.session(rows.wait, async |connection| {
+            // Procedures that report commonly fill temporary tables.
+            connection.query_drop("SET SESSION TRANSACTION READ WRITE").await.map_err(failure)?;
+            let params: Vec<_> = params.iter().map(value_of).collect();
+            let statement = connection.prep(format!("CALL {name}({sql})")).await.map_err(failure)?;
+            fetch(connection.exec_iter(&statement, params).await.map_err(failure)?, rows).await
         })
     }
 

@@ -34,6 +34,7 @@ pub static CONNECTOR: Connector = Connector {
         Field::PASSWORD,
         Field::SSL,
         Field::CA,
+        Field::PROCEDURES,
         Field::optional("use_copy", "Import with binary COPY")
             .kind(FieldKind::Boolean)
             .default("true")
@@ -302,6 +303,21 @@ impl Source for Postgres {
                     .map_err(|error| failure(error, ""))?;
             }
             fetch(client, &prepared, &query.params, rows).await
+        })
+    }
+
+    /// Its result is the one row of its OUT parameters.
+    fn call(&self, name: &str, arguments: &[Option<Param>], rows: &mut Rows) -> Result<()> {
+        let Query { sql, params } = DIALECT.arguments(arguments);
+        // Untyped, so that the procedure's own signature decides.
+        let params = params.into_iter().map(|param| Param { kind: ParamKind::Text, ..param }).collect();
+        let query = Query { sql: format!("CALL {name}({sql})"), params };
+        self.transaction(rows.wait, async |client| {
+            client.batch_execute("ROLLBACK").await.map_err(|error| failure(error, ""))?;
+            let prepared = prepare(client, &query).await?;
+            rows.begin(prepared.columns.clone());
+            fetch(client, &prepared, &query.params, rows).await?;
+            client.batch_execute("DISCARD TEMP; RESET ALL; BEGIN").await.map_err(|error| failure(error, ""))
         })
     }
 

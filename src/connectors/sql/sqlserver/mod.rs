@@ -34,6 +34,7 @@ pub static CONNECTOR: Connector = Connector {
             .address()
             .help("Encrypts without checking who answers, as a self-signed certificate needs."),
         Field::CA,
+        Field::PROCEDURES,
         Field::optional("browser_port", "SQL Browser port")
             .kind(FieldKind::Number)
             .default("1434")
@@ -293,6 +294,12 @@ impl Source for SqlServer {
             }
             Ok(())
         })
+    }
+
+    /// Whatever it changes is rolled back.
+    fn call(&self, name: &str, arguments: &[Option<super::Param>], rows: &mut Rows) -> Result<()> {
+        let Query { sql, params } = DIALECT.arguments(arguments);
+        self.read(&Query { sql: format!("EXEC {name} {sql}"), params }, rows)
     }
 
     fn tables(&self, wait: Wait) -> Result<Vec<RemoteTable>> {

@@ -132,6 +132,7 @@ impl Datasets {
             Err(columns) => return Ok(Landed::NeedsEverything(columns)),
         };
 
+        let mut is_other_account = false;
         let (action, columns, parts, rows, summary) = match &target.base {
             Some((base, snapshot)) if delivery.joining != Joining::Replace => {
                 let empty =
@@ -150,6 +151,7 @@ impl Datasets {
                     delivery.synced.digest = before.and_then(|before| before.digest.clone());
                     return unchanged(&delivery.synced, Box::new(also));
                 };
+                is_other_account = removal.strangers && done.deleted > 0 && done.deleted == snapshot.rows();
                 let rows = snapshot.rows() + done.added - done.deleted;
                 let [added, updated, deleted] =
                     [done.added, done.updated, done.deleted].map(indicatif::HumanCount);
@@ -193,7 +195,15 @@ impl Datasets {
         };
         self.commit_with(run, commit, |db, id| {
             if let Some(((base, snapshot), table)) = target.base.as_ref().zip(Kind::Table.id(id).find(db)?) {
-                if rows * 2 < snapshot.rows() {
+                if is_other_account {
+                    let title = format!("{} now holds another account's records", base.name);
+                    let body = format!(
+                        "The new credentials see none of its rows. Version {} still has them.",
+                        base.version
+                    );
+                    notices::post_restorable(db, &table, true, &title, &body, Some(base.version))?;
+                    notes.push(format!("{title}. {body}"));
+                } else if rows * 2 < snapshot.rows() {
                     let title = format!(
                         "{} has shrunk from {} to {}",
                         base.name,
@@ -366,7 +376,11 @@ fn without_rows(target: &Target, delivery: &Delivery, folder: &Path) -> Result<T
     let column = |column: &Delivered| {
         known.get(column.name.as_str()).map_or_else(|| text_column(&column.name), |&known| known.clone())
     };
-    let mut columns: Vec<_> = delivery.columns.iter().map(column).collect();
+    let is_dropped = |name| {
+        target.dataset().and_then(|base| base.options.columns.get(name)).is_some_and(|chosen| chosen.skip)
+    };
+    let mut columns: Vec<_> =
+        delivery.columns.iter().filter(|column| !is_dropped(&column.name)).map(column).collect();
     if columns.is_empty() {
         columns = if stored.is_empty() { vec![text_column("column_1")] } else { stored.to_vec() };
     }

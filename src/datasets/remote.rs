@@ -75,6 +75,10 @@ impl Datasets {
         let base = self.base_for(actor, &job.name)?;
         let dataset = base.as_ref().map(|(dataset, _)| dataset);
         let holder = dataset.map_or(Ok(actor.clone()), |dataset| self.owner_of(dataset.id))?;
+        if dataset.is_some_and(|dataset| dataset.origin == super::Origin::Synced) {
+            return Err(Error::invalid(format!("{} is synced from an app.", job.name))
+                .with_hint("Sync or schedule that app."));
+        }
         let Some(new) = &job.upstream else {
             let not_remote = || {
                 Error::invalid(format!(

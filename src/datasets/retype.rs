@@ -121,6 +121,9 @@ impl Datasets {
             true => (Action::DropColumn, format!("Dropped the column {}", job.column)),
             false => (Action::Retype, format!("Changed the type of {}{lost}", job.column)),
         };
+        let mut synced = self.state.read(|db| snapshot.settings(db))?.synced;
+        // The app's own values may give more under the new type than the stored ones do.
+        synced.iter_mut().filter(|_| !job.options.skip).for_each(|synced| synced.digest = None);
         let commit = Commit {
             name: &job.name,
             base: Some(&base),
@@ -131,7 +134,7 @@ impl Datasets {
             parts: writer.finish()?.into_iter().map(NextPart::New).collect(),
             settings: Settings {
                 upstream: base.upstream.clone(),
-                synced: self.state.read(|db| snapshot.settings(db))?.synced,
+                synced,
                 ..Settings::remember(base.key.clone(), options, base.files.clone())
             },
             same_rows_as: None,

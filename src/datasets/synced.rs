@@ -64,7 +64,7 @@ impl Synced {
 
 impl Datasets {
     /// The table that the stream has, or else a new one called `name`. A table of that name is taken over
-    /// only if it held the same stream of a connection that has since been deleted.
+    /// only if it is the owner's, and held the same stream of a connection that has since been deleted.
     pub fn sync_target(
         &self,
         owner: &Actor,
@@ -93,12 +93,31 @@ impl Datasets {
                 .transpose()?
                 .and_then(|settings| settings.synced);
             let is_orphan = match synced.as_ref().filter(|synced| synced.stream == stream) {
-                Some(synced) => Kind::Connection.id(synced.connection_id).find(db)?.is_none(),
+                Some(synced) => {
+                    let table = base
+                        .as_ref()
+                        .map(|(dataset, _)| Kind::Table.id(dataset.id).find(db))
+                        .transpose()?
+                        .flatten();
+                    table.is_some_and(|table| table.owner_id == owner.id())
+                        && Kind::Connection.id(synced.connection_id).find(db)?.is_none()
+                }
                 None => false,
             };
             if own.is_none() && !is_orphan {
                 name.require_free(db)
                     .map_err(|error| error.with_hint("Rename that table, or the connection."))?;
+                // Nobody chose this folder, and whoever owns it can read what lands there.
+                let sql = "SELECT users.name FROM folders JOIN users ON users.id = owner_id
+                           WHERE folders.name = ? AND role <> 'admin' AND owner_id IS NOT ?";
+                if let Some(user) = db.column::<String>(sql, params![name.folder(), owner.id()])?.pop() {
+                    let message = format!(
+                        "The folder {} belongs to {user}, who could read {name}.",
+                        name.folder().unwrap_or_default()
+                    );
+                    return Err(Error::new(Code::Conflict, message)
+                        .with_hint("Rename the connection, or give the folder the same owner."));
+                }
             }
             Ok(Target { name, synced, base })
         })

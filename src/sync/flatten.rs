@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use chrono::DateTime;
 use foldhash::{HashMap, HashSet};
 
 use crate::connectors::apps::{Json, Members, Stream};
@@ -28,6 +29,7 @@ struct Node {
     is_omitted: bool,
     is_left_out: bool,
     is_whole: bool,
+    is_seconds: bool,
     key_part: Option<usize>,
     is_cursor: bool,
     is_parent: bool,
@@ -101,6 +103,13 @@ impl<'a> Flattener<'a> {
         self.child(ROOT, field).map(|at| self.nodes[at].is_declared = true)
     }
 
+    pub fn keep_names_of(&mut self, fields: &[String]) {
+        let kept: HashSet<_> =
+            fields.iter().chain(self.nodes[ROOT].children.keys()).map(String::as_str).collect();
+        self.names.retain(|path, _| kept.contains(path.split('.').next().unwrap_or_default()));
+        self.taken = self.names.values().map(|named| named.name.clone()).collect();
+    }
+
     pub fn follow(&mut self, field: &str) {
         self.cursor_path = field.into();
         self.nodes.iter_mut().for_each(|node| node.is_cursor = node.path == field);
@@ -134,6 +143,7 @@ impl<'a> Flattener<'a> {
             key: key.into(),
             is_omitted: shape.omit.iter().any(|omit| *omit == path || omit.strip_prefix("*.") == Some(key)),
             is_whole: shape.whole.contains(&path.as_str()),
+            is_seconds: shape.seconds.is_some_and(|is_time| is_time(key)),
             is_cursor: path == self.cursor_path,
             is_left_out: above.is_left_out,
             ..Node::default()
@@ -208,6 +218,10 @@ impl<'a> Flattener<'a> {
                     !node.is_left_out || self.stream.key.iter().chain([&self.cursor_path]).any(inside);
                 return if is_needed { self.object(&members, at, depth + 1) } else { Ok(()) };
             }
+        }
+        if node.is_seconds {
+            text =
+                text.or_else(|| DateTime::from_timestamp(raw.parse().ok()?, 0).map(|time| time.to_rfc3339()));
         }
         if let Some(part) = node.key_part {
             self.key[part].push_str(&value.text().unwrap_or(raw.into()));
@@ -291,10 +305,6 @@ impl<'a> Flattener<'a> {
     pub fn into_names(mut self) -> BTreeMap<String, Named> {
         for node in &self.nodes {
             self.names.entry(node.path.clone()).and_modify(|named| named.is_parent = node.is_parent);
-        }
-        if self.stream.shape.declared {
-            let met: HashSet<_> = self.nodes.iter().map(|node| &node.path).collect();
-            self.names.retain(|path, _| met.contains(path));
         }
         self.names
     }

@@ -93,14 +93,12 @@ impl Syncs {
             };
             let failure = match self.take_turn(run, &source, &owner, &record.id, &offered, (place, is_open)) {
                 Ok((result, notes)) => {
-                    last_summary = if is_open { result.summary } else { "synced".into() };
+                    last_summary = if is_open { result.summary } else { "done".into() };
                     let details = result.warnings.into_iter().chain(notes).filter(|_| is_open);
-                    run.log(
-                        [format!("{last_summary}.")]
-                            .into_iter()
-                            .chain(details)
-                            .map(|line| format!("{name}: {line}")),
-                    )?;
+                    // The outcome of a run over one stream says it already.
+                    let summary =
+                        (wanted.len() > 1 || result.error.is_some()).then(|| format!("{last_summary}."));
+                    run.log(summary.into_iter().chain(details).map(|line| format!("{name}: {line}")))?;
                     result.error.map(Error::from)
                 }
                 Err(error) if error.code == Code::Cancelled => return Err(error),

@@ -165,6 +165,10 @@ impl Sink for Spool<'_> {
         self.flattener.declare(field)
     }
 
+    fn keep_names_of(&mut self, fields: &[String]) {
+        self.flattener.keep_names_of(fields);
+    }
+
     fn follow(&mut self, field: &str) {
         self.flattener.follow(field);
     }

@@ -51,7 +51,7 @@ describe("apps", () => {
     await app.field("API token").fill(jira.fields.api_key);
     await app.button("Save connection").click();
 
-    await app.field("Sync issues:OPS").uncheck();
+    await app.field("Sync issues:OPS").click();
     await app.see("1 of 2 chosen");
     await act("issues:ENG", "Choose columns");
     await app.field("Search columns").fill("email");

@@ -85,6 +85,7 @@ impl App for Airtable {
         let fields = own.ok_or_else(|| unexpected("the table has gone"))?.get("fields").items();
         let fields: Vec<_> =
             fields.iter().map(|field| ["id", "name", "type"].map(|part| field.get(part).string())).collect();
+        pull.sink.keep_names_of(&fields.iter().map(|[id, ..]| id.clone()).collect::<Vec<_>>());
         pull.sink.declare("createdTime")?;
         for [id, name, _] in &fields {
             pull.sink.label(id, name);

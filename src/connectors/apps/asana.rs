@@ -17,7 +17,8 @@ const FIELDS: &[Field] = &[
 pub const CONNECTOR: Connector = connector("asana", "Asana", FIELDS, |settings| {
     let client = Client::new("Asana", settings, Site::At("https://app.asana.com"), "api/1.0/")?;
     let client = client.auth(Auth::bearer(settings)).judged(|reply| {
-        (reply.status == 400 && reply.message()?.to_lowercase().contains("offset"))
+        let message = reply.message()?.to_lowercase();
+        (reply.status == 400 && ["offset", "pagination"].iter().any(|word| message.contains(word)))
             .then_some(Verdict::Restart)
     });
     Ok(Box::new(Asana { client, workspace: settings.text("workspace").to_lowercase() }))

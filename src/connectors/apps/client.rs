@@ -9,6 +9,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::header::{HeaderName, HeaderValue};
 use reqwest::{Method, Request, Url};
 use ring::digest::{SHA256, digest};
+use tokio::task::JoinHandle;
 
 use super::auth::{Auth, Proof};
 use super::reply::{Fault, Reply, Verdict, unexpected};
@@ -31,7 +32,7 @@ pub fn segment(text: &str) -> String {
 }
 
 /// A request. All of them only read, so any can be repeated.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Call {
     /// Below the API's prefix; or with a slash or a scheme first, an address that the app gave.
     address: String,
@@ -68,6 +69,18 @@ impl Call {
     }
 }
 
+/// A request that is under way while the page before it is worked on.
+pub struct Ahead {
+    call: Call,
+    task: JoinHandle<Result<Reply>>,
+}
+
+impl Drop for Ahead {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
 /// Where an app usually is.
 pub enum Site<'a> {
     At(&'a str),
@@ -85,6 +98,7 @@ pub struct Client {
     /// The app's own reading of an answer, where the status does not say it.
     judge: fn(&Reply) -> Option<Verdict>,
     spacing: Duration,
+    follows_instance: bool,
     free_at: Mutex<Instant>,
     login: String,
 }
@@ -138,6 +152,7 @@ impl Client {
             auth: Auth::None,
             judge: |_| None,
             spacing: Duration::ZERO,
+            follows_instance: false,
             free_at: Instant::now().into(),
             // Too short to confirm a guess at a secret.
             login: hex::encode(&digest(&SHA256, secrets.join("\n").as_bytes()).as_ref()[..2]),
@@ -155,6 +170,11 @@ impl Client {
 
     pub(super) fn judged(self, judge: fn(&Reply) -> Option<Verdict>) -> Self {
         Self { judge, ..self }
+    }
+
+    /// For an app whose grant says where its API is.
+    pub(super) fn at_instance(self) -> Self {
+        Self { follows_instance: true, ..self }
     }
 
     /// For an app that punishes haste, and gives no warning of it.
@@ -176,7 +196,12 @@ impl Client {
     }
 
     pub(super) fn ask(&self, call: &Call, wait: Wait) -> Result<Reply> {
-        Ok(self.send(call, wait)?)
+        self.send(call, None, wait).map_err(|fault| match Error::from(fault) {
+            error if error.code == Code::QueryTimeout => {
+                Error::new(error.code, format!("{} took too long, or its rate limit is used up.", self.title))
+            }
+            error => error,
+        })
     }
 
     /// False if the credentials may not read it. Any other failure is left for the stream itself to report.
@@ -200,7 +225,14 @@ impl Client {
         denied
     }
 
-    pub(super) fn send(&self, call: &Call, wait: Wait) -> Result<Reply, Fault> {
+    pub(super) fn start(&self, call: Call, wait: Wait) -> Result<Ahead> {
+        let exchange = self.exchange(self.request(&call, &self.auth.proof(wait)?)?);
+        wait.until(async { Ok(Ahead { call, task: tokio::spawn(exchange) }) })
+    }
+
+    /// `ahead` serves as the first attempt, if it is for the same call.
+    pub(super) fn send(&self, call: &Call, ahead: Option<Ahead>, wait: Wait) -> Result<Reply, Fault> {
+        let mut ahead = ahead.filter(|ahead| ahead.call == *call);
         let (mut failures, mut waits, mut renewed) = (0, 0, false);
         let sleep = |pause: Duration| {
             wait.until(async {
@@ -219,7 +251,11 @@ impl Client {
                 sleep(start.saturating_duration_since(Instant::now()))?;
             }
             let proof = self.auth.proof(wait)?;
-            let reply = match wait.until(self.exchange(self.request(call, &proof)?)) {
+            let reply = match ahead.take() {
+                Some(mut ahead) => wait.until(async { (&mut ahead.task).await.map_err(Error::internal)? }),
+                None => wait.until(self.exchange(self.request(call, &proof)?)),
+            };
+            let reply = match reply {
                 Err(error) if matches!(error.code, Code::ConnectFailed | Code::RemoteFailed) => {
                     sleep(self.http.access.pause(failures, None).ok_or(error)?)?;
                     failures += 1;
@@ -265,7 +301,9 @@ impl Client {
 
     fn request(&self, call: &Call, proof: &Proof) -> Result<Request> {
         let instance = proof.instance.as_deref().and_then(|address| Url::parse(address).ok());
-        let instance = instance.filter(|url| url.scheme() == "https" && url.origin() != self.root.origin());
+        let instance = instance.filter(|url| {
+            self.follows_instance && url.scheme() == "https" && url.origin() != self.root.origin()
+        });
         let root = instance.as_ref().unwrap_or(&self.root);
         let is_given = ["/", "http://", "https://"].iter().any(|start| call.address.starts_with(start));
         let address =
@@ -300,25 +338,12 @@ impl Client {
         Ok(request)
     }
 
-    async fn exchange(&self, request: Request) -> Result<Reply> {
+    fn exchange(&self, request: Request) -> impl Future<Output = Result<Reply>> + use<> {
+        let (http, title) = (self.http.clone(), self.title);
         // Some apps work on a page for two minutes before they give up on it themselves.
-        let patience = self.http.access.config().read_timeout.saturating_mul(3);
-        let answer = tokio::time::timeout(patience, async {
-            let mut response = self.http.send(request).await?;
-            let body = self.http.read(&mut response, MAX_PAGE).await?;
-            Ok::<_, Error>((response.status().as_u16(), std::mem::take(response.headers_mut()), body))
-        });
-        let late = |_| Error::remote(Code::RemoteFailed, format!("{} did not answer in time", self.title));
-        let (status, headers, mut body) = answer.await.map_err(late)??;
-        if headers.get("content-encoding").is_some_and(|coding| coding == "gzip") && !body.is_empty() {
-            let packed = std::mem::take(&mut body);
-            // One that is cut off here is no JSON, and is refused as such.
-            flate2::read::GzDecoder::new(&packed[..])
-                .take(MAX_PAGE as u64)
-                .read_to_end(&mut body)
-                .map_err(unexpected)?;
-        }
-        Ok(Reply::new(status, headers, body))
+        let patience = http.access.config().read_timeout.saturating_mul(3);
+        let late = move |_| Error::remote(Code::RemoteFailed, format!("{title} did not answer in time"));
+        async move { tokio::time::timeout(patience, fetch(http, request)).await.map_err(late)? }
     }
 
     fn refusal(&self, code: Code, reply: &Reply, proof: &Proof) -> Error {
@@ -344,4 +369,18 @@ impl Client {
             _ => error,
         }
     }
+}
+
+async fn fetch(http: Http, request: Request) -> Result<Reply> {
+    let mut response = http.send(request).await?;
+    let mut body = http.read(&mut response, MAX_PAGE).await?;
+    if response.headers().get("content-encoding").is_some_and(|coding| coding == "gzip") && !body.is_empty() {
+        let packed = std::mem::take(&mut body);
+        // One that is cut off here is no JSON, and is refused as such.
+        flate2::read::GzDecoder::new(&packed[..])
+            .take(MAX_PAGE as u64)
+            .read_to_end(&mut body)
+            .map_err(unexpected)?;
+    }
+    Ok(Reply::new(response.status().as_u16(), std::mem::take(response.headers_mut()), body))
 }

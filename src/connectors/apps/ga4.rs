@@ -30,7 +30,7 @@ const FIELDS: &[Field] = &[
         "The whole JSON key file, from Google Cloud → IAM → Service accounts. Turn on the Google Analytics Data API, and make the account a Viewer of the property. Tarn asks for analytics.readonly.",
     ),
     Field::required("property_id", "Property ID").help("The number under Admin → Property details, and not the one that starts with G-."),
-    Field::optional("start_date", "Start date").default("2020-01-01").help("The first day to read, as YYYY-MM-DD."),
+    Field::optional("start_date", "Start date").default("2015-08-14").help("The first day to read, as YYYY-MM-DD. Google takes none before 2015-08-14."),
     Field::optional("lookback_days", "Days to read again").kind(FieldKind::Number).default("7").advanced(),
     BASE_URL,
 ];

@@ -6,7 +6,6 @@ use chrono::{NaiveDate, NaiveTime, TimeDelta};
 use super::blocks::*;
 
 const BLOCK_ROWS: u64 = 5_000;
-const SAMPLE_ROWS: u64 = 200;
 
 const FIELDS: &[Field] = &[
     Auth::SERVICE_ACCOUNT.help(
@@ -35,22 +34,15 @@ struct Sheets {
     path: String,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Shown {
-    Number,
-    Date,
-    Time,
-}
-
-/// A count of days from 30 December 1899, as ISO text.
-fn moment(days: f64, shown: Shown) -> Option<String> {
+/// A count of days from 30 December 1899, as ISO text, if its cell has the format of a date or a time of day.
+fn moment(days: f64, format: &str) -> Option<String> {
     let start = NaiveDate::from_ymd_opt(1899, 12, 30)?.and_time(NaiveTime::MIN);
     let time =
         start.checked_add_signed(TimeDelta::try_milliseconds((days * 86_400_000.0).round() as i64)?)?;
-    let format = match shown {
-        Shown::Date if time.time() == NaiveTime::MIN => "%F",
-        Shown::Date => "%F %T%.f",
-        Shown::Time if (0.0..1.0).contains(&days) => "%T",
+    let format = match format {
+        "DATE" | "DATE_TIME" if time.time() == NaiveTime::MIN => "%F",
+        "DATE" | "DATE_TIME" => "%F %T%.f",
+        "TIME" if (0.0..1.0).contains(&days) => "%T",
         _ => return None,
     };
     Some(time.format(format).to_string())
@@ -64,8 +56,6 @@ struct Worksheet<'a> {
     path: &'a str,
     title: String,
     last_row: u64,
-    /// By the first number in each column.
-    shown: Vec<Option<Shown>>,
     columns: Vec<String>,
 }
 
@@ -74,68 +64,54 @@ impl Worksheet<'_> {
         format!("'{}'!{first}:{}", self.title.replace('\'', "''"), (first + rows - 1).min(self.last_row))
     }
 
-    /// Looks up the formats of `rows`, which start at row `first`, for the columns that have had no number yet.
-    fn sample(&mut self, pull: &mut Pull, first: u64, rows: &[Vec<Json>]) -> Result<(), Fault> {
-        let call =
-            Call::get(self.path).with("ranges", self.range(first, SAMPLE_ROWS)).with("includeGridData", true);
-        let reply =
-            pull.send(&call.with("fields", "sheets.data.rowData.values.effectiveFormat.numberFormat.type"))?;
-        let formats = reply
-            .records("sheets")?
-            .first()
-            .map(|sheet| sheet.get("data.0.rowData").items())
-            .unwrap_or_default();
-        for (at, row) in rows.iter().take(SAMPLE_ROWS as usize).enumerate() {
-            let formats = formats.get(at).map(|row| row.get("values").items()).unwrap_or_default();
-            for (column, shown) in self
-                .shown
-                .iter_mut()
-                .enumerate()
-                .filter(|(column, _)| row.get(*column).is_some_and(|cell| is_number(*cell)))
-            {
-                let format =
-                    formats.get(column).map(|cell| cell.get("effectiveFormat.numberFormat.type").string());
-                shown.get_or_insert(match format.as_deref() {
-                    Some("DATE" | "DATE_TIME") => Shown::Date,
-                    Some("TIME") => Shown::Time,
-                    _ => Shown::Number,
-                });
+    /// A column goes by its header, and so keeps its name and its type when others are put before it.
+    fn add_columns(&mut self, pull: &mut Pull, row: &[Json]) -> Result<()> {
+        let (known, mut headers) = (self.columns.len(), Vec::new());
+        for (column, cell) in row.iter().enumerate().skip(known) {
+            let header = cell.text().map_or(cell.to_string(), Into::into);
+            let header = Some(header).filter(|text| known == 0 && text.contains(char::is_alphanumeric));
+            let header = header.unwrap_or(format!("column_{}", column + 1));
+            let mut path = hex::encode(&header);
+            while self.columns.contains(&path) {
+                path.push('+');
             }
+            self.columns.push(path);
+            headers.push(header);
+        }
+        pull.sink.keep_names_of(&self.columns);
+        for (path, header) in self.columns[known..].iter().zip(headers) {
+            pull.sink.label(path, &header);
+            pull.sink.declare(path)?;
         }
         Ok(())
     }
 
     /// `rows` start at row `first`. The first that is not empty is the header.
     fn block(&mut self, pull: &mut Pull, first: u64, rows: &[Vec<Json>]) -> Result<(), Fault> {
+        let call = Call::get(self.path)
+            .with("ranges", self.range(first, rows.len().max(1) as u64))
+            .with("includeGridData", true);
+        let call = call.with("fields", "sheets.data.rowData.values.effectiveFormat.numberFormat.type");
+        let grid =
+            rows.iter().flatten().any(|cell| is_number(*cell)).then(|| pull.send(&call)).transpose()?;
+        let sheets = grid.as_ref().map(|grid| grid.records("sheets")).transpose()?.unwrap_or_default();
+        let formats = sheets.first().map(|sheet| sheet.get("data.0.rowData").items()).unwrap_or_default();
         for (at, row) in rows.iter().enumerate().filter(|(_, row)| row.iter().any(|cell| !cell.is(""))) {
             let is_header = self.columns.is_empty();
-            for (column, cell) in row.iter().enumerate().skip(self.columns.len()) {
-                let header = cell.text().map_or(cell.to_string(), Into::into);
-                let header = Some(header).filter(|text| is_header && text.contains(char::is_alphanumeric));
-                let header = header.unwrap_or(format!("column_{}", column + 1));
-                // By its header, so that a column keeps its name and its type when others are put before it.
-                let mut path = hex::encode(&header);
-                while self.columns.contains(&path) {
-                    path.push('+');
-                }
-                pull.sink.label(&path, &header);
-                pull.sink.declare(&path)?;
-                self.columns.push(path);
-                self.shown.push(None);
+            if row.len() > self.columns.len() {
+                self.add_columns(pull, row)?;
             }
             if is_header {
                 continue;
             }
-            if row.iter().zip(&self.shown).any(|(cell, shown)| shown.is_none() && is_number(*cell)) {
-                self.sample(pull, first + at as u64, &rows[at..])?;
-            }
-            let mut record = Object::new();
-            for (column, (path, shown)) in self.columns.iter().zip(&self.shown).enumerate() {
+            let (mut record, formats) =
+                (Object::new(), formats.get(at).map(|row| row.get("values").items()).unwrap_or_default());
+            for (column, path) in self.columns.iter().enumerate() {
                 let cell = row.get(column).copied().unwrap_or(Json::NULL);
-                let time = shown
-                    .filter(|shown| *shown != Shown::Number && is_number(cell))
-                    .and_then(|shown| moment(cell.number()?, shown));
-                match time {
+                let format = formats.get(column).filter(|_| is_number(cell));
+                match format.and_then(|format| {
+                    moment(cell.number()?, &format.get("effectiveFormat.numberFormat.type").string())
+                }) {
                     Some(time) => record.set(path, json!(time)),
                     None => record.set(path, cell),
                 };
@@ -189,13 +165,8 @@ impl App for Sheets {
             .get("gridProperties.rowCount")
             .number()
             .ok_or_else(|| unexpected("it does not count the rows"))?;
-        let mut sheet = Worksheet {
-            path: &self.path,
-            title: own.get("title").string(),
-            last_row,
-            shown: Vec::new(),
-            columns: Vec::new(),
-        };
+        let mut sheet =
+            Worksheet { path: &self.path, title: own.get("title").string(), last_row, columns: Vec::new() };
         // Each block starts with the last row of the one before, which shows if rows have moved in between.
         let (mut first, mut overlap) = (1, None);
         while first + u64::from(overlap.is_some()) <= last_row {

@@ -50,7 +50,9 @@ impl App for Intercom {
         ];
         let refreshed = ["admins", "teams", "tags"]
             .map(|name| Stream::full(name, "Intercom gives this list only whole."));
-        Ok(followed.into_iter().chain(refreshed).collect())
+        let is_time = |key: &str| key.ends_with("_at") || ["waiting_since", "snoozed_until"].contains(&key);
+        let shape = Shape { seconds: Some(is_time), ..Shape::default() };
+        Ok(followed.into_iter().chain(refreshed).map(|stream| Stream { shape, ..stream }).collect())
     }
 
     fn read(&self, stream: &Stream, pull: &mut Pull) -> Result<(), Fault> {

@@ -34,6 +34,7 @@ const SHAPE: Shape = Shape {
     text: &["fields.summary"],
     blank_is_null: false,
     declared: false,
+    seconds: None,
     document: Some(document),
 };
 

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use chrono::{DateTime, NaiveDate, Utc};
+use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
 
-use super::client::{Call, Client};
+use super::client::{Ahead, Call, Client};
 use super::reply::{Fault, Reply, unexpected};
 use super::{App, Json, Mark, Mode, Seen, Sink, Stream};
 use crate::connectors::Wait;
@@ -40,8 +40,10 @@ pub struct Pull<'a> {
     pub(super) holds_mark: bool,
     pub(super) pass: Pass,
     client: &'a Client,
+    ahead: Option<Ahead>,
     began: Option<DateTime<Utc>>,
-    highest: Option<i64>,
+    /// The latest cursor so far.
+    pub(super) highest: Option<i64>,
     has_records: bool,
     halvings: u32,
 }
@@ -66,12 +68,14 @@ impl Pass {
                 wait,
                 sink,
                 mark,
-                since: time.map(|time| time - stream.lookback),
+                since: time
+                    .and_then(|time| time.checked_sub_signed(TimeDelta::from_std(stream.lookback).ok()?)),
                 merges,
                 token: mark.and_then(|mark| mark.token.clone()),
                 holds_mark: false,
                 pass: Self::default(),
                 client: app.client(),
+                ahead: None,
                 began: None,
                 highest: None,
                 has_records: false,
@@ -119,9 +123,14 @@ impl Pull<'_> {
         if self.sink.has_enough() {
             return Err(Fault::Enough);
         }
-        let reply = self.client.send(call, self.wait)?;
+        let reply = self.client.send(call, self.ahead.take(), self.wait)?;
         self.began.get_or_insert_with(|| reply.date());
         Ok(reply)
+    }
+
+    /// Starts on the call that comes next. Whatever is wrong with it shows when it is sent.
+    pub(super) fn send_ahead(&mut self, call: Call) {
+        self.ahead = self.client.start(call, self.wait).ok();
     }
 
     /// Asks for `most` records, and for half as many from then on whenever that is too much.

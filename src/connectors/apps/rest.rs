@@ -3,12 +3,18 @@
 
 use std::collections::HashSet;
 use std::fmt::Write;
+use std::hash::BuildHasher;
+
+use foldhash::fast::FixedState;
 
 use super::blocks::*;
 
 const fn choice(name: &'static str, label: &'static str, choices: &'static [&'static str]) -> Field {
     Field { choices, ..Field::optional(name, label) }.kind(FieldKind::Choice).default(choices[0])
 }
+
+/// A list that ends at one of these may be only its first page.
+const USUAL_SIZES: [u64; 10] = [10, 20, 25, 30, 50, 100, 200, 250, 500, 1000];
 
 const FIELDS: &[Field] = &[
     Field::required("base_url", "API address").address().help("As in https://erp.example.org/api."),
@@ -213,7 +219,7 @@ impl Rest {
 
     fn since(&self, pull: &Pull) -> Option<String> {
         Some(match self.field("cursor_format")? {
-            "number" => (pull.mark?.value? - 1).to_string(),
+            "number" => pull.mark?.value?.saturating_sub(1).to_string(),
             "iso" => iso(pull.since?),
             "seconds" => pull.since?.timestamp().to_string(),
             "milliseconds" => pull.since?.timestamp_millis().to_string(),
@@ -235,6 +241,22 @@ impl Rest {
         }
     }
 
+    /// An API that counts from 0 would lose its first page without a sign. One that does not may refuse page 0.
+    fn refuse_page_zero(&self, list: &Call, pull: &mut Pull) -> Result<(), Fault> {
+        let mut page =
+            |number| pull.send(&list.clone().with(self.field("page_param").unwrap_or_default(), number));
+        let Ok(zero) = page(0) else { return Ok(()) };
+        let Some(first) = self.records(&zero).ok().and_then(|records| records.first().copied()) else {
+            return Ok(());
+        };
+        if self.records(&page(1)?)?.contains(&first) {
+            return Ok(());
+        }
+        Err(unexpected("page 0 has records that page 1 lacks")
+            .with_hint("If the API counts its pages from 0, set first_page to 0.")
+            .into())
+    }
+
     /// Returns whether the list moved under the page numbers or offsets, so that a record may have been missed.
     fn walk(&self, stream: &Stream, list: &Call, pull: &mut Pull) -> Result<bool, Fault> {
         let param = self.field("page_param").unwrap_or_default();
@@ -242,14 +264,25 @@ impl Rest {
         let (mut count, mut page, mut pages, mut total, mut first_total) =
             (0u64, self.first_page, HashSet::new(), None, None);
         let (mut keys, mut repeats, mut descends, mut cursor) = (HashSet::new(), false, true, None);
+        let (mut ascends, mut first_highest) = (true, None);
+        let call = |token: Option<&str>, page: u64, offset: u64| match (self.paging, token) {
+            (Paging::Link, Some(address)) if address.starts_with('?') => list.with_query(address),
+            (Paging::Link, Some(address)) => Call::get(address),
+            (Paging::Page, _) => list.clone().with(param, page),
+            (Paging::Offset, _) => list.clone().with(param, offset),
+            _ => list.clone().maybe(param, token),
+        };
         pull.pages(|pull, token| {
-            let reply = pull.send(&match (self.paging, token) {
-                (Paging::Link, Some(address)) if address.starts_with('?') => list.with_query(address),
-                (Paging::Link, Some(address)) => Call::get(address),
-                (Paging::Page, _) => list.clone().with(param, page),
-                (Paging::Offset, _) => list.clone().with(param, count),
-                _ => list.clone().maybe(param, token),
-            })?;
+            let reply = pull.send(&call(token, page, count))?;
+            let more = self.field("more").map(|path| reply.flag(path)).transpose()?;
+            let named = match (self.paging, self.field("next")) {
+                (Paging::Link, None) => reply.next_link(),
+                (Paging::Link | Paging::Token, path) => reply.get(path.unwrap_or_default()).filled(),
+                _ => None,
+            };
+            if named.is_some() && more != Some(false) {
+                pull.send_ahead(call(named.as_deref(), page, count));
+            }
             let (records, mut on_page) = (self.records(&reply)?, foldhash::HashMap::default());
             for &record in &records {
                 if self.field("deleted").is_some_and(|flag| {
@@ -272,10 +305,12 @@ impl Rest {
                 }
                 if is_placed && !stream.cursor.is_empty() {
                     repeats |= !keys.insert(seen.key);
-                    descends &= cursor.is_none() || seen.cursor <= cursor;
-                    cursor = seen.cursor;
                 }
+                descends &= cursor.is_none() || seen.cursor <= cursor;
+                ascends &= seen.cursor >= cursor;
+                cursor = seen.cursor;
             }
+            first_highest = first_highest.or(pull.highest);
             (count, page) = (count + records.len() as u64, page + 1);
             if let Some(path) = self.field("total") {
                 total = Some(
@@ -286,19 +321,14 @@ impl Rest {
                 );
                 first_total = first_total.or(total);
             }
-            let more = self.field("more").map(|path| reply.flag(path)).transpose()?;
-            let next = match (self.paging, self.field("next"), records.last()) {
+            let next = match (self.paging, records.last()) {
                 _ if more == Some(false) => return Ok(None),
-                (Paging::Link, None, _) => reply.next_link(),
-                (Paging::Link | Paging::Token, path, _) => reply.get(path.unwrap_or_default()).filled(),
-                (_, _, None) => None,
-                (Paging::LastKey, _, Some(last)) => last.get(&stream.key[0]).filled(),
+                (Paging::Link | Paging::Token, _) => named,
+                (_, None) => None,
+                (Paging::LastKey, Some(last)) => last.get(&stream.key[0]).filled(),
                 _ if more.is_none() && total.is_some_and(|total| count >= total) => None,
                 // An API that ignores the parameter would give its first page for ever.
-                _ if !pages.insert(std::hash::BuildHasher::hash_one(
-                    &foldhash::fast::FixedState::default(),
-                    records.iter().map(|record| record.raw()).collect::<Vec<_>>(),
-                )) =>
+                _ if !pages.insert(FixedState::default().hash_one(&records)) =>
                 {
                     return Err(unexpected("two pages are the same")
                         .with_hint("Check page_param and first_page.")
@@ -314,11 +344,18 @@ impl Rest {
                     && page == self.first_page + 1
                     && !records.is_empty() =>
                 {
+                    if total.is_none() && more.is_none() && USUAL_SIZES.contains(&count) {
+                        pull.warn(format!("The API gave exactly {count} records and named no next page. If it has more, check paging and next."));
+                    }
                     Ok(self.refuse_stray_paging(&reply).map(|()| None)?)
                 }
                 _ => Ok(next),
             }
         })?;
+        // No clock bounds a counter. Unless the list is in its order, only the first page is from before every edit.
+        if stream.counts && !ascends {
+            pull.highest = first_highest;
+        }
         if let Some(total) =
             total.min(first_total).filter(|total| count < *total && self.paging != Paging::LastKey)
         {
@@ -366,6 +403,9 @@ impl App for Rest {
             .collect();
         let since = self.field("cursor_param").zip(self.since(pull));
         let list = since.into_iter().fold(self.list(&path), |call, (name, since)| call.with(name, since));
+        if self.paging == Paging::Page && self.first_page == 1 && pull.mark.is_none() {
+            self.refuse_page_zero(&list, pull)?;
+        }
         if self.walk(stream, &list, pull)? && !stream.key.is_empty() {
             pull.holds_mark = self.walk(stream, &list, pull)?;
         }

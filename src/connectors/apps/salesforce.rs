@@ -33,7 +33,7 @@ pub const CONNECTOR: Connector = connector("salesforce", "Salesforce", FIELDS, |
     };
     let issuer = Client::at("Salesforce", settings, client()?.root(), "")?.issuing();
     let auth = Auth::granted(settings, issuer, "services/oauth2/token", "", "authorization")?;
-    Ok(Box::new(Salesforce(client()?.auth(auth).judged(judge))))
+    Ok(Box::new(Salesforce(client()?.auth(auth).judged(judge).at_instance())))
 });
 
 struct Salesforce(Client);

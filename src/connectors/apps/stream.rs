@@ -55,6 +55,8 @@ pub struct Shape {
     pub blank_is_null: bool,
     /// The app names the columns, so one that it no longer names goes.
     pub declared: bool,
+    /// Tells by its key a field whose whole numbers are seconds since 1970.
+    pub seconds: Option<fn(&str) -> bool>,
     /// The text of an object that is a document.
     pub document: Option<fn(&Members) -> Option<String>>,
 }
@@ -84,6 +86,8 @@ pub trait Sink {
     fn label(&mut self, path: &str, label: &str);
     /// Gives a field at the top a column, even if no record has it.
     fn declare(&mut self, field: &str) -> Result<()>;
+    /// Frees the names of all fields at the top but these, for a new field to take the place of one that has gone.
+    fn keep_names_of(&mut self, fields: &[String]);
     /// Takes the cursor from another field at the top than the one that the stream names.
     fn follow(&mut self, field: &str);
     /// Forgets every record so far.
@@ -111,7 +115,7 @@ impl Stream {
 
     /// `misses` says what following the cursor does and does not catch.
     pub fn incremental(name: &str, cursor: &str, misses: &str) -> Self {
-        let why = format!("Follows {}. {misses}", cursor.rsplit('.').next().unwrap_or(cursor));
+        let why = format!("Follows the field {}. {misses}", cursor.rsplit('.').next().unwrap_or(cursor));
         Self { mode: Mode::Incremental, cursor: cursor.into(), ..Self::full(name, &why) }
     }
 

@@ -47,6 +47,13 @@ fn judge(reply: &Reply) -> Option<Verdict> {
     }
 }
 
+fn is_time(key: &str) -> bool {
+    ["created", "available_on", "billing_cycle_anchor", "next_payment_attempt", "due_by"].contains(&key)
+        || ["_at", "_date", "period_start", "period_end", "trial_start", "trial_end"]
+            .iter()
+            .any(|end| key.ends_with(end))
+}
+
 fn first_of(name: &str) -> Call {
     Call::get(name).with("limit", 1)
 }
@@ -111,7 +118,7 @@ impl App for Stripe {
         let mut streams = Vec::new();
         for stream in followed.into_iter().chain(refreshed) {
             if !probe || self.0.allows(&first_of(&stream.id), wait)? {
-                streams.push(stream);
+                streams.push(Stream { shape: Shape { seconds: Some(is_time), ..stream.shape }, ..stream });
             }
         }
         Ok(streams)

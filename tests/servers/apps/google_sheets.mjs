@@ -15,9 +15,10 @@ export const about = {
 const ROWS = 30000;
 
 function grid() {
-  const rows = live().length ? [["Item", "Due", "", "Item", "Amount"]] : [];
+  const rows = live().length ? [[world.switches.header ?? "Item", "Due", "", "Item", "Amount"]] : [];
   live().forEach(({ n, value }, at) => {
-    rows[at < 10 ? at + 1 : at < 20 ? 4985 + at : 16000 + at] = n % 2 ? [value, 46389, "", "again", 46389] : [value];
+    rows[at < 10 ? at + 1 : at < 20 ? 4985 + at : 16000 + at] =
+      n % 2 ? [value, n === world.switches.plain ? 5000 : 46389, "", "again", 46389] : [value];
   });
   return rows;
 }
@@ -42,7 +43,8 @@ export function handle(call) {
     return [200, { range: cells, values: values.length ? values : undefined }];
   }
   if (query.get("includeGridData") === "true") {
-    const format = (_, column) => (column === 1 ? { effectiveFormat: { numberFormat: { type: "DATE" } } } : {});
+    const format = (cell, column) =>
+      column === 1 && cell === 46389 ? { effectiveFormat: { numberFormat: { type: "DATE" } } } : {};
     return [
       200,
       { sheets: [{ data: [{ rowData: range(query.get("ranges")).map((row) => ({ values: row.map(format) })) }] }] },

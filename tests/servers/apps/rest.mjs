@@ -21,6 +21,8 @@ export const about = {
   streams: 1,
 };
 
+const revision = ({ value }) => +value.split("-")[1];
+
 export function handle(call) {
   const { path, query, headers, url } = call;
   if (path === "/oauth/token") return grant(call);
@@ -33,7 +35,9 @@ export function handle(call) {
     error: `${url} with ${headers.authorization} is not allowed`,
   });
   turnPage({ lie: [200, { error: "The database is away", data: { items: [] } }] });
-  const found = all().filter((record) => !query.has("since") || record.updated >= instant(query.get("since")));
+  const found = all()
+    .filter((record) => !query.has("since") || record.updated >= instant(query.get("since")))
+    .filter((record) => revision(record) > query.get("revision"));
   const [at, byChange] = [query.get("at"), found.toSorted((a, b) => a.updated - b.updated || a.n - b.n)];
   const linked = (next) => {
     url.searchParams.set("at", next);
@@ -42,7 +46,7 @@ export function handle(call) {
   const pages = {
     "/token": () => after(found, at, 100),
     "/link": () => after(found, at, 100),
-    "/page": () => [serve(byChange.slice(((at ?? 1) - 1) * world.pageCap), 100)],
+    "/page": () => [serve(byChange.slice(Math.max(at - (world.switches.first ?? 1), 0) * world.pageCap), 100)],
     "/offset": () => [serve(byChange.slice(+at), 100)],
     "/last": () => [
       serve(
@@ -58,6 +62,7 @@ export function handle(call) {
     name: value,
     updated: iso(updated),
     gone: deleted,
+    revision: world.switches.counts && revision({ value }),
     ...more,
   }));
   // A test writes a number that JavaScript would round as "#123".

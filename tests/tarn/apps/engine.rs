@@ -190,6 +190,7 @@ fn another_account_s_records_never_join_the_old_ones() {
     rig.act(json!([{"forget": {"n": 0, "count": 25}}, {"put": {"n": 100, "count": 3, "age": 9 * DAY}}]));
     rig.connect(&json!({"auth": "bearer", "username": "", "password": ""})).unwrap();
     rig.converges();
+    assert_has(&rig.notices(), "another account");
 }
 
 #[test]
@@ -219,6 +220,7 @@ fn a_description_that_does_not_fit_the_api_fails_and_names_the_cause() {
         (json!({"paging": "link", "next": ""}), "next says that more pages follow"),
         (json!({"page_param": "wrong"}), "a page that has been read already"),
         (json!({"paths": "token=page", "paging": "page", "page_param": "wrong"}), "two pages are the same"),
+        (json!({"paths": "token=page", "paging": "page"}), "set first_page to 0"),
         (
             json!({"paths": "token=page", "paging": "link", "next": "", "total": "total"}),
             "counts 25 records, and gave 7",
@@ -233,8 +235,20 @@ fn a_description_that_does_not_fit_the_api_fails_and_names_the_cause() {
     ];
     for (form, cause) in cases {
         let rig = Rig::new("rest");
-        rig.switch(json!({"host": "localhost"}));
+        rig.switch(json!({"host": "localhost", "first": 0}));
         assert_has(&rig.connect(&form).and_then(|_| rig.try_sync(&[])).unwrap_err(), cause);
         assert_eq!(rig.tarn.json(&["table", "list"]), json!([]));
     }
+}
+
+#[test]
+fn a_counter_s_mark_never_passes_an_edit_to_a_page_that_had_been_read() {
+    let rig = Rig::new("rest");
+    rig.switch(json!({"counts": true}));
+    rig.connect(&json!({"cursor": "revision", "cursor_param": "revision", "cursor_format": "number"}))
+        .unwrap();
+    let edits = [1, 2, 3, 20].map(|n| json!({"plant": {"page": 2, "action": {"put": {"n": n}}}}));
+    rig.act(json!(edits));
+    rig.sync();
+    rig.converges();
 }

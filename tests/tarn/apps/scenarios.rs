@@ -155,7 +155,10 @@ fn a_draft_stripe_invoice_shows_as_finalised_with_all_its_lines() {
     for status in ["draft", "open"] {
         rig.act(json!([{"put": {"n": 0, "more": {"status": status}}}]));
         rig.sync();
-        assert_eq!(rig.select("status, lines[2] ->> 'id'", "WHERE id = 'ob_0'"), json!([[status, "il_2"]]));
+        assert_eq!(
+            rig.select("status, lines[2] ->> 'id', year(created)", "WHERE id = 'ob_0'"),
+            json!([[status, "il_2", 2023]])
+        );
     }
 }
 
@@ -276,4 +279,30 @@ fn servicenow_says_when_it_cannot_see_deletions() {
     rig.switch(json!({"unaudited": true}));
     rig.sync();
     assert_has(&rig.state().to_string(), "cannot read sys_audit_delete");
+}
+
+#[test]
+fn a_worksheet_s_numbers_stay_numbers_among_dates_and_a_respelt_header_keeps_its_column() {
+    let rig = Rig::new("google_sheets");
+    rig.sync();
+    rig.switch(json!({"plain": 23, "header": "ITEM "}));
+    rig.sync();
+    assert_eq!(
+        rig.select("DISTINCT due", "WHERE due IS NOT NULL ORDER BY 1"),
+        json!([["2027-01-02"], ["5000"]])
+    );
+    rig.switch(json!({"header": "Name"}));
+    rig.sync();
+    rig.switch(json!({"header": "name:"}));
+    rig.sync();
+    assert_eq!(rig.select("count(name)", ""), json!([[25]]));
+}
+
+#[test]
+fn a_dropped_salesforce_column_stays_dropped_through_a_pass_without_records() {
+    let rig = Rig::new("salesforce");
+    rig.sync();
+    rig.tarn.run(&["table", "drop-column", "app.account", "sales_region"]);
+    rig.act(json!([{"forget": {"n": 24, "count": 1}}]));
+    assert_has(&rig.sync(), "no change");
 }

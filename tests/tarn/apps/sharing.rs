@@ -17,7 +17,7 @@ fn a_shared_app_syncs_as_its_owner_and_shares_no_rows() {
     owner.post("/grants", json!({"kind": "connection", "id": 1, "to": "bea", "level": "read"})).ok();
 
     let run = other.finish(other.post("/connections/1/sync", json!({})));
-    assert_eq!((&run["status"], &run["log"]), (&json!("succeeded"), &json!(["token: synced."])));
+    assert_eq!((&run["outcome"]["summary"], &run["log"]), (&json!("Synced token of app: done."), &json!([])));
     assert_eq!(owner.get("/datasets").ok()[0]["owner"], "admin");
     assert_eq!(other.get("/datasets").ok(), json!([]));
     let stream = other.get("/connections/1/streams").ok()[0].take();
@@ -78,4 +78,12 @@ fn a_schedule_syncs_an_app_and_its_failure_is_told_once() {
     assert_eq!(pluck(&notices, "title"), ["The schedule of app failed"]);
     assert_has(&notices.to_string(), "issues:OPS");
     rig.assert_converged();
+}
+
+#[test]
+fn a_sync_lands_nothing_in_a_folder_that_someone_else_has_made_under_its_name() {
+    let rig = Rig::new("rest");
+    rig.tarn.run(&["user", "add", "bea", "--role", "analyst"]);
+    rig.tarn.import("app.bait", "a\n1\n", &["--as", "bea"]);
+    assert_has(&rig.try_sync(&[]).unwrap_err(), "The folder app belongs to bea");
 }

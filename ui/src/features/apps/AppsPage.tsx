@@ -33,6 +33,7 @@ function LastSync({ id }: { id: number }) {
     .sort()
     .at(-1);
   if (!latest) return <span className="text-faint">Not yet</span>;
+  const chosen = streams.data.filter((stream) => stream.chosen).length;
   const states = new Set(results.map(statusOf));
   const isMixed = states.has("partial") || (states.has("failed") && states.size > 1);
   return (
@@ -41,7 +42,8 @@ function LastSync({ id }: { id: number }) {
         status={isMixed ? "partial" : states.has("failed") ? "failed" : states.has("warned") ? "warned" : "synced"}
       />
       <span className="truncate">
-        {plural(results.length, "stream")}, <When time={latest} />
+        {results.length < chosen && `${results.length} of `}
+        {plural(chosen, "stream")}, <When time={latest} />
       </span>
     </>
   );

@@ -107,7 +107,7 @@ export function Streams({ app, sync }: { app: Connection; sync: Sync }) {
     },
     {
       title: "Mark",
-      width: "140px",
+      width: "164px",
       cell: (it) => (
         <span className="truncate text-sm tabular-nums">
           <Mark stream={it} />

@@ -57,8 +57,13 @@ export function useSync({ id, name }: Connection) {
     refetchInterval: ({ state }) => (state.data?.some(isActive) ? 1000 : 15_000),
   });
   const wanted = useRef<string[]>([]);
+  // In the scope of the ticks, so that it waits for any that are still being saved.
+  const submit = useMutation({
+    scope: { id: `tick ${id}` },
+    mutationFn: (streams: string[]) => ok(api.POST("/connections/{id}/sync", { ...byId(id), body: { streams } })),
+  });
   const action = useRunAction(
-    () => ok(api.POST("/connections/{id}/sync", { ...byId(id), body: { streams: wanted.current } })),
+    () => submit.mutateAsync(wanted.current),
     (run) => toast(run.outcome?.summary ?? `Synced ${name}`),
   );
   const other = runs.data?.findLast((run) => run.kind === "sync" && run.title === `Sync ${name}` && isActive(run));

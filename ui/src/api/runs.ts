@@ -93,6 +93,8 @@ export function useRunAction(
     /** For after the user has seen what depends on the change. */
     force: () => mutation.mutate(true, { onSuccess }),
     hasDependents: toProblem(mutation.error).code === "has_dependents",
+    /** It failed before there was a run to record that. */
+    refused: mutation.isError && run === undefined,
     reset: mutation.reset,
     pending: mutation.isPending,
     error: mutation.error,

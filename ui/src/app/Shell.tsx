@@ -21,6 +21,7 @@ import { ADMIN_PAGES } from "@/features/admin/pages";
 import { ViewAsBanner } from "@/features/admin/ViewAsBanner";
 import { FileDrop } from "@/features/import/FileDrop";
 import { Inbox } from "@/features/notices/Inbox";
+import { addressOf, NEW, SAVED_KINDS } from "@/features/saved/kinds";
 import { useStore } from "@/lib/store";
 import { SECTIONS } from "./sections";
 import { THEMES, themeStore } from "./theme";
@@ -82,6 +83,13 @@ export function Shell() {
       run: () => void navigate({ to: "/data/import" }),
     },
     { group: "Go to", title: "Add connection", icon: Plug, run: () => void navigate({ to: "/integrations/new" }) },
+    ...(["flow", "workflow", "metrics", "dashboard"] as const).map((kind) => ({
+      group: "Create",
+      title: `Create a ${SAVED_KINDS[kind].noun}`,
+      icon: SAVED_KINDS[kind].icon,
+      keys: `c ${kind[0]}`,
+      run: () => void navigate(addressOf(kind, NEW)),
+    })),
     { group: "Go to", title: "Trash", icon: Trash2, keys: "g t", run: () => void navigate({ to: "/data/trash" }) },
   ];
   useShortcuts();
@@ -93,6 +101,7 @@ export function Shell() {
       keys,
       run: () => void navigate({ to }),
     })),
+    ...[SAVED_KINDS.flow, SAVED_KINDS.metrics].map(({ title, icon, list }) => ({ group: "Go to", title, icon, run: () => void navigate({ to: list }) })),
     ...(canWrite ? writing : []),
     ...(isAdmin ? ADMIN_PAGES : []).map(({ title, icon, to }) => ({
       group: "Go to",
@@ -128,7 +137,7 @@ export function Shell() {
   return (
     <div className="flex h-full min-w-3xl flex-col">
       {viewedUser && <ViewAsBanner user={viewedUser} />}
-      <header className="flex h-11 shrink-0 items-center gap-1 border-b bg-surface px-3">
+      <header className="flex h-11 shrink-0 items-center gap-1 border-b bg-surface px-3 print:hidden">
         <Link to="/data" className="mr-4 flex items-center gap-2 rounded-md text-lg font-semibold tracking-tight">
           <Logo />
           Tarn
@@ -148,7 +157,7 @@ export function Shell() {
         <EngineStarting />
         <button
           type="button"
-          className="mr-1 flex h-7 w-60 items-center gap-2 rounded-md border bg-canvas pr-1 pl-2 text-faint hover:border-line-strong"
+          className="mr-1 flex h-7 w-60 min-w-28 items-center gap-2 rounded-md border bg-canvas pr-1 pl-2 text-faint hover:border-line-strong"
           onClick={() => setOpen("palette")}
         >
           <Search />

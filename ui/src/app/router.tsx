@@ -6,10 +6,16 @@ import type { Filters as AuditFilters } from "@/features/admin/AuditFilters";
 import { SetPasswordPage, SetupPage } from "@/features/auth/pages";
 import { AfterSignIn } from "@/features/auth/SignInPage";
 import { parseFilters } from "@/features/catalog/filters";
+import { NEW } from "@/features/saved/kinds";
 import { NotFound, Root, SignedIn } from "./Root";
 
 const text = (value: unknown) => (typeof value === "string" || typeof value === "number" ? String(value) : undefined);
 const integer = (value: unknown) => (Number.isInteger(value) ? (value as number) : undefined);
+
+const savedId = {
+  parse: ({ id }: { id: string }) => ({ id: id === "new" ? NEW : Number(id) }),
+  stringify: ({ id }: { id: number }) => ({ id: id === NEW ? "new" : String(id) }),
+};
 
 const root = createRootRoute({ component: Root });
 const setup = createRoute({ getParentRoute: () => root, path: "/setup", component: SetupPage });
@@ -65,6 +71,16 @@ const catalog = createRoute({
 const catalogScreens = [
   createRoute({
     getParentRoute: () => catalog,
+    path: "/data/flows",
+    component: lazyRouteComponent(() => import("@/features/saved/ListPages"), "FlowsPage"),
+  }),
+  createRoute({
+    getParentRoute: () => catalog,
+    path: "/data/metrics",
+    component: lazyRouteComponent(() => import("@/features/saved/ListPages"), "MetricsPage"),
+  }),
+  createRoute({
+    getParentRoute: () => catalog,
     path: "/data",
     validateSearch: parseFilters,
     component: lazyRouteComponent(() => import("@/features/catalog/CatalogPage"), "CatalogPage"),
@@ -91,6 +107,43 @@ const screens = [
     },
   }),
   catalog.addChildren(catalogScreens),
+  createRoute({
+    getParentRoute,
+    path: "/data/flows/$id",
+    params: savedId,
+    validateSearch: (search): { table?: string } => ({ table: text(search.table) }),
+    component: lazyRouteComponent(() => import("@/features/prep/FlowPage"), "FlowPage"),
+  }),
+  createRoute({
+    getParentRoute,
+    path: "/data/metrics/$id",
+    params: savedId,
+    validateSearch: (search): { table?: string } => ({ table: text(search.table) }),
+    component: lazyRouteComponent(() => import("@/features/metrics/MetricSetPage"), "MetricSetPage"),
+  }),
+  createRoute({
+    getParentRoute,
+    path: "/workflows",
+    validateSearch: (search): { folder?: string } => ({ folder: text(search.folder) }),
+    component: lazyRouteComponent(() => import("@/features/saved/ListPages"), "WorkflowsPage"),
+  }),
+  createRoute({
+    getParentRoute,
+    path: "/workflows/$id",
+    params: savedId,
+    component: lazyRouteComponent(() => import("@/features/workflows/WorkflowPage"), "WorkflowPage"),
+  }),
+  createRoute({
+    getParentRoute,
+    path: "/dashboards",
+    component: lazyRouteComponent(() => import("@/features/saved/ListPages"), "DashboardsPage"),
+  }),
+  createRoute({
+    getParentRoute,
+    path: "/dashboards/$id",
+    params: savedId,
+    component: lazyRouteComponent(() => import("@/features/dashboards/DashboardPage"), "DashboardPage"),
+  }),
   createRoute({
     getParentRoute,
     path: "/data/$id",

@@ -17,12 +17,15 @@ import type { PlotHandle } from "./Plot";
 import { PIXEL_RATIO, picture } from "./picture";
 import { type ChartSpec, fieldsOf, problemWith } from "./spec";
 
+import { Tiles, Waiting } from "./Tiles";
 const Plot = lazy(() => import("./Plot"));
 
 interface ChartProps {
   title: string;
   spec: ChartSpec;
   source: ChartSource;
+  /** For a widget, whose frame has the title and the actions. */
+  bare?: boolean;
 }
 
 function Numbers({ table }: { table: Table }) {
@@ -74,7 +77,7 @@ function Unmatched({ places }: { places: NonNullable<ChartData["unmatched"]> }) 
   );
 }
 
-function Drawn({ title, data }: { title: string; data: ChartData }) {
+function Drawn({ title, data, bare }: { title: string; data: ChartData; bare?: boolean }) {
   const plot = useRef<PlotHandle>(null);
   const [asValues, setAsValues] = useState(false);
   const { spec, table, notes, refusal, unmatched = [] } = data;
@@ -91,7 +94,7 @@ function Drawn({ title, data }: { title: string; data: ChartData }) {
       </p>
     </div>
   );
-  const actions = drawable && (
+  const actions = drawable && !bare && (
     <>
       {!tabular && spec.kind !== "number" && (
         <Button variant="ghost" icon={asValues ? ChartColumn : Table2} onClick={() => setAsValues(!asValues)}>
@@ -104,7 +107,7 @@ function Drawn({ title, data }: { title: string; data: ChartData }) {
     </>
   );
   if (drawable && (tabular || asValues)) {
-    return <Grid label="Chart values" table={table} capped={notes.length > 0} status={remarks} actions={actions} />;
+    return <Grid label={bare ? title : "Chart values"} bare={bare} table={table} capped={notes.length > 0} status={remarks} actions={actions} />;
   }
   return (
     <>
@@ -114,12 +117,12 @@ function Drawn({ title, data }: { title: string; data: ChartData }) {
             {refusal ?? "The result has no rows that this chart can show."}
           </Empty>
         ) : spec.kind === "number" ? (
-          <Numbers table={table} />
+          bare ? <Tiles table={table} title={title} /> : <Numbers table={table} />
         ) : (
-          <Plot ref={plot} data={data} label={`${title}, as a ${spec.kind} chart`} />
+          <Plot ref={plot} bare={bare} data={data} label={`${title}, as a ${spec.kind} chart`} />
         )}
       </Boundary>
-      <figcaption className="flex min-h-9 shrink-0 items-center gap-1 border-t pr-1 pl-3">
+      <figcaption hidden={bare && !remarks} className="flex min-h-9 shrink-0 items-center gap-1 border-t pr-1 pl-3">
         <div className="min-w-0 grow">{remarks}</div>
         {actions}
       </figcaption>
@@ -127,7 +130,7 @@ function Drawn({ title, data }: { title: string; data: ChartData }) {
   );
 }
 
-export function Chart({ title, spec, source }: ChartProps) {
+export function Chart({ title, spec, source, bare }: ChartProps) {
   const problem = problemWith(spec, fieldsOf(source.columns));
   const queryKey = ["chart", source.key, { ...spec, stacked: undefined }];
   const query = useQuery({
@@ -153,6 +156,7 @@ export function Chart({ title, spec, source }: ChartProps) {
         </Empty>
       );
     }
+    if (query.isFetching && bare) return <Waiting />;
     if (query.isFetching) {
       return (
         <div className="m-auto flex animate-appear items-center gap-2 text-muted">
@@ -165,14 +169,14 @@ export function Chart({ title, spec, source }: ChartProps) {
       );
     }
     if (query.isError) return <Failed what="the chart" error={query.error} onRetry={() => void query.refetch()} />;
-    if (current) return <Drawn key={query.dataUpdatedAt} title={title} data={current} />;
+    if (current) return <Drawn key={query.dataUpdatedAt} title={title} data={current} bare={bare} />;
     return (
       <Empty icon={Square} title="Stopped" action={<Button onClick={() => void query.refetch()}>Draw it</Button>} />
     );
   }
 
   return (
-    <figure aria-label="Chart" className="flex min-h-0 min-w-0 grow basis-0 flex-col">
+    <figure aria-label={bare ? `Chart of ${title}` : "Chart"} className="flex min-h-0 min-w-0 grow basis-0 flex-col">
       {content()}
     </figure>
   );

@@ -36,7 +36,7 @@ import {
 } from "./spec";
 import { grainFor, measureOf, type Sample, suggestSpec } from "./suggest";
 
-const KIND_LOOKS: Record<Kind, { label: string; icon: LucideIcon }> = {
+export const KIND_LOOKS: Record<Kind, { label: string; icon: LucideIcon }> = {
   bar: { label: "Bar", icon: ChartColumn },
   line: { label: "Line", icon: ChartLine },
   area: { label: "Area", icon: ChartArea },

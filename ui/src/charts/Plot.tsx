@@ -33,7 +33,14 @@ export interface PlotHandle {
   draw(pixelRatio: number): HTMLCanvasElement | undefined;
 }
 
-export default function Plot({ ref, data, label }: { ref: Ref<PlotHandle>; data: ChartData; label: string }) {
+interface PlotProps {
+  ref: Ref<PlotHandle>;
+  data: ChartData;
+  label: string;
+  bare?: boolean;
+}
+
+export default function Plot({ ref, data, label, bare }: PlotProps) {
   const box = useRef<HTMLDivElement>(null);
   const chart = useRef<EChartsType>(null);
   const look = useLook();
@@ -54,8 +61,8 @@ export default function Plot({ ref, data, label }: { ref: Ref<PlotHandle>; data:
   useEffect(() => {
     const { atlas } = data;
     if (atlas && !getMap(atlas.id)) registerMap(atlas.id, atlas.outlines as Parameters<typeof registerMap>[1]);
-    chart.current?.setOption(optionsFor(data, look), true);
-  }, [data, look]);
+    chart.current?.setOption(optionsFor(data, look, bare), true);
+  }, [data, look, bare]);
 
   useImperativeHandle(ref, () => ({ draw: (pixelRatio) => chart.current?.renderToCanvas({ pixelRatio }) }), []);
 

@@ -79,7 +79,7 @@ const grid = (hasLegend: boolean) => ({
   outerBoundsMode: "same",
 });
 
-function cartesian(data: ChartData, look: Look) {
+function cartesian(data: ChartData, look: Look, bare: boolean) {
   const { spec } = data;
   const [x, ...values] = data.table.columns as [TableColumn, ...TableColumn[]];
   const scaled = hasScale(spec, x);
@@ -99,7 +99,7 @@ function cartesian(data: ChartData, look: Look) {
     (columns, at) => {
       const column = { ...(columns[0] ?? x), name: "", ...(units.length > 2 && { type: "decimal" as const }) };
       return axis(look, column, {
-        name: named(columns),
+        name: bare && !dual ? "" : named(columns),
         alignTicks: at > 0,
         minInterval: undefined,
         ...(at > 0 && { splitLine: { show: false } }),
@@ -236,10 +236,10 @@ function scatter(data: ChartData, look: Look) {
   };
 }
 
-function outline({ atlas }: ChartData, look: Look) {
+function outline({ atlas }: ChartData, look: Look, bare: boolean) {
   return {
     map: atlas?.id,
-    roam: true,
+    roam: !bare,
     left: 12,
     right: 12,
     top: 12,
@@ -253,7 +253,7 @@ function outline({ atlas }: ChartData, look: Look) {
   };
 }
 
-function regions(data: ChartData, look: Look) {
+function regions(data: ChartData, look: Look, bare: boolean) {
   const value = data.table.columns[1] as TableColumn;
   const sizes = rowsOf(data).map((row) => finite(coordinate(value, row)));
   const known = sizes.filter((size) => size !== null);
@@ -281,13 +281,13 @@ function regions(data: ChartData, look: Look) {
     },
     series: {
       type: "map",
-      ...outline(data, look),
+      ...outline(data, look, bare),
       data: sizes.map((size, row) => ({ name: data.regions?.[row], value: size })),
     },
   };
 }
 
-function pins(data: ChartData, look: Look) {
+function pins(data: ChartData, look: Look, bare: boolean) {
   const [x, y] = data.table.columns as [TableColumn, TableColumn];
   const points = rowsOf(data).map((row) => [coordinate(x, row), coordinate(y, row), row] as const);
   const [xs, ys] = [points.map(([at]) => at), points.map(([, at]) => at)];
@@ -297,7 +297,7 @@ function pins(data: ChartData, look: Look) {
     [Math.max(...xs) + margin, Math.min(...ys) - margin],
   ];
   return {
-    geo: { ...outline(data, look), boundingCoords, emphasis: { disabled: true }, tooltip: { show: false } },
+    geo: { ...outline(data, look, bare), boundingCoords, emphasis: { disabled: true }, tooltip: { show: false } },
     tooltip: pointTooltip(data),
     series: {
       type: "scatter",
@@ -311,7 +311,8 @@ function pins(data: ChartData, look: Look) {
   };
 }
 
-export function optionsFor(data: ChartData, look: Look): EChartsCoreOption {
+/** A `bare` chart stands under a title, on a page that scrolls: its axis needs no name, and the wheel is not its own. */
+export function optionsFor(data: ChartData, look: Look, bare = false): EChartsCoreOption {
   const { kind, places } = data.spec;
   const build =
     kind === "map"
@@ -323,7 +324,7 @@ export function optionsFor(data: ChartData, look: Look): EChartsCoreOption {
         : kind === "scatter"
           ? scatter
           : cartesian;
-  const own = build(data, look);
+  const own = build(data, look, bare);
   return {
     ...own,
     useUTC: true,

@@ -25,6 +25,8 @@ export interface Measure {
   /** Null counts rows. */
   column: string | null;
   aggregate: Aggregate;
+  /** In place of "Sum of …". */
+  label?: string;
 }
 
 export interface ChartSpec {
@@ -73,7 +75,8 @@ export function aggregatesOf(field: Field): Aggregate[] {
   return isRate ? ["avg", "sum", ...rest] : ["sum", "avg", ...rest];
 }
 
-export function measureTitle({ column, aggregate }: Measure): string {
+export function measureTitle({ column, aggregate, label }: Measure): string {
+  if (label) return label;
   return column === null ? "Rows" : `${AGGREGATES[aggregate]} of ${column}`;
 }
 
@@ -118,10 +121,11 @@ export function readSpec(saved: unknown): ChartSpec | undefined {
     by: list(by).filter((name) => typeof name === "string"),
     series: typeof series === "string" ? series : undefined,
     measures: list(measures).flatMap((item) => {
-      const { column, aggregate } = record(item);
+      const { column, aggregate, label } = record(item);
       const how = oneOf(Object.keys(AGGREGATES) as Aggregate[], aggregate);
       if (!how) return [];
-      return typeof column === "string" ? { column, aggregate: how } : COUNT_ROWS;
+      const measure = typeof column === "string" ? { column, aggregate: how } : COUNT_ROWS;
+      return typeof label === "string" ? { ...measure, label } : measure;
     }),
     grain: oneOf(GRAINS, grain),
     order: oneOf(ORDERS, order),

@@ -1,4 +1,4 @@
-/** Ctrl/Cmd+K: every current command, table, saved query and glossary term, by typing. */
+/** Ctrl/Cmd+K: every current command, table, piece of saved work and glossary term, by typing. */
 
 import { Search } from "lucide-react";
 import { Fragment, type KeyboardEvent, useEffect, useId, useState } from "react";
@@ -61,7 +61,7 @@ export function Palette({ onClose }: { onClose(): void }) {
           aria-expanded
           aria-controls={id}
           aria-activedescendant={`${id}-${active}`}
-          placeholder="Search tables, queries, terms and commands"
+          placeholder="Search tables, dashboards, queries and commands"
           spellCheck={false}
           className="h-12 grow text-lg outline-none placeholder:text-faint"
           value={search}

@@ -18,6 +18,8 @@ const LABELS: Record<string, string> = {
   escape: "Esc",
   arrowleft: "←",
   arrowright: "→",
+  arrowup: "↑",
+  arrowdown: "↓",
 };
 
 export function keyLabels(keys: string): string[] {

@@ -1,10 +1,11 @@
-/** What the palette finds besides commands. The server searches the tables; queries and terms are few. */
+/** What the palette finds besides commands. The server searches the tables; all else is few. */
 
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useNavigate } from "@tanstack/react-router";
 import { BookOpen, Search, SquareTerminal, Table2 } from "lucide-react";
 import { termsQuery } from "@/api/catalog";
 import { api, DATA, ok } from "@/api/client";
+import { addressOf, SAVED_KINDS } from "@/features/saved/kinds";
 import { formatCount, formatList } from "@/lib/format";
 import { useDebounced } from "@/lib/hooks";
 import { matcher } from "@/lib/search";
@@ -27,6 +28,11 @@ export function useCatalogResults(search: string): { results: Result[]; searchin
   const queries = useQuery({
     queryKey: [DATA, "palette", "queries"],
     queryFn: ({ signal }) => ok(api.GET("/queries", { signal })),
+    gcTime: 0,
+  });
+  const saved = useQuery({
+    queryKey: [DATA, "palette", "saved"],
+    queryFn: ({ signal }) => ok(api.GET("/saved", { signal })),
     gcTime: 0,
   });
   const terms = useQuery(termsQuery);
@@ -64,6 +70,16 @@ export function useCatalogResults(search: string): { results: Result[]; searchin
       icon: SquareTerminal,
       run: () => void navigate({ to: "/queries/$id", params: { id } }),
     })),
+    ...(["dashboard", "workflow", "flow", "metrics"] as const).flatMap((kind) =>
+      best(saved.data?.filter((item) => item.kind === kind), (item) => `${item.description} ${item.folder}`).map(({ id, name, description }) => ({
+        id,
+        group: SAVED_KINDS[kind].title,
+        title: name,
+        detail: description,
+        icon: SAVED_KINDS[kind].icon,
+        run: () => void navigate(addressOf(kind, id)),
+      })),
+    ),
     ...best(terms.data, (term) => term.definition).map(({ id, name, definition }) => ({
       id,
       group: "Glossary",
@@ -75,8 +91,8 @@ export function useCatalogResults(search: string): { results: Result[]; searchin
   ];
   return {
     results,
-    searching: q !== search || tables.isFetching || queries.isPending || terms.isPending,
-    failures: Object.entries({ Tables: tables, "Saved queries": queries, Terms: terms }).flatMap(([what, { error }]) =>
+    searching: q !== search || tables.isFetching || queries.isPending || saved.isPending || terms.isPending,
+    failures: Object.entries({ Tables: tables, "Saved queries": queries, "Dashboards, workflows, flows and metrics": saved, Terms: terms }).flatMap(([what, { error }]) =>
       error ? `${what} can't be searched: ${error.message}` : [],
     ),
   };

@@ -10,7 +10,7 @@ import {
 import { defaultKeymap, history, historyKeymap, indentWithTab } from "@codemirror/commands";
 import { bracketMatching } from "@codemirror/language";
 import { highlightSelectionMatches, searchKeymap } from "@codemirror/search";
-import { Compartment, EditorState, StateEffect, StateField } from "@codemirror/state";
+import { Annotation, Compartment, EditorState, Prec, StateEffect, StateField } from "@codemirror/state";
 import {
   Decoration,
   drawSelection,
@@ -20,11 +20,12 @@ import {
   keymap,
   lineNumbers,
   placeholder,
+  tooltips,
 } from "@codemirror/view";
 import { type Ref, useEffect, useImperativeHandle, useLayoutEffect, useRef } from "react";
 import { useLatest } from "@/lib/hooks";
 import { cspNonce } from "@/lib/nonce";
-import { completionSources, type SqlTable } from "./completion";
+import { completionSources, type SqlTable, withParameters } from "./completion";
 import { duckDb } from "./dialect";
 import { useFunctions } from "./functions";
 import type { Span } from "./position";
@@ -43,7 +44,7 @@ export interface EditorHandle {
 }
 
 interface SqlEditorProps {
-  ref: Ref<EditorHandle>;
+  ref?: Ref<EditorHandle>;
   label: string;
   value: string;
   tables: SqlTable[] | undefined;
@@ -52,8 +53,13 @@ interface SqlEditorProps {
   /** A table whose columns complete although the text does not name it, as in a row filter. */
   subject?: SqlTable;
   placeholder?: string;
-  onChange(value: string): void;
-  onSelect(hasSelection: boolean): void;
+  /** Names that complete after `{{`. */
+  parameters?: string[];
+  /** A pane fills its box. A cell grows with its text, and so does a field, which Tab leaves. */
+  shape?: "pane" | "cell" | "field";
+  readOnly?: boolean;
+  onChange?(value: string): void;
+  onSelect?(hasSelection: boolean): void;
 }
 
 const setError = StateEffect.define<Span | null>();
@@ -84,6 +90,8 @@ const typeOverSelection = EditorView.domEventHandlers({
   },
 });
 
+/** Marks text that came from the owner, which is no edit to report back. */
+const given = Annotation.define<boolean>();
 const completion = new Compartment();
 
 const common = [
@@ -93,8 +101,6 @@ const common = [
   editorTheme,
   errorField,
   typeOverSelection,
-  lineNumbers(),
-  highlightActiveLineGutter(),
   highlightSpecialChars(),
   highlightSelectionMatches(),
   drawSelection(),
@@ -104,13 +110,16 @@ const common = [
   completion.of([]),
   keymap.of([
     { key: "Tab", run: acceptCompletion },
-    indentWithTab,
     ...closeBracketsKeymap,
     ...defaultKeymap.filter(({ key }) => key !== "Mod-Enter"),
     ...historyKeymap,
     ...searchKeymap,
   ]),
 ];
+
+const pane = [lineNumbers(), highlightActiveLineGutter(), keymap.of([indentWithTab])];
+const field = [EditorView.lineWrapping, Prec.high(EditorView.theme({ ".cm-content": { padding: "2.5px 0" } }))];
+const fixed = [EditorState.readOnly.of(true), EditorView.lineWrapping, lineNumbers()];
 
 function selected({ state }: EditorView): { sql: string; from: number } | undefined {
   const { from, to } = state.selection.main;
@@ -119,25 +128,29 @@ function selected({ state }: EditorView): { sql: string; from: number } | undefi
 }
 
 export function SqlEditor(props: SqlEditorProps) {
-  const { ref, value, tables, subject, direct } = props;
+  const { ref, value, tables, subject, direct, parameters, shape = "pane" } = props;
   const parent = useRef<HTMLDivElement>(null);
   const editor = useRef<EditorView>(null);
   const latest = useLatest(props);
   const functions = useFunctions();
 
   useLayoutEffect(() => {
-    const { value, label } = latest.current;
+    const { value, label, shape, readOnly } = latest.current;
     const view = new EditorView({
       parent: parent.current ?? undefined,
       doc: value,
       selection: { anchor: value.length },
       extensions: [
         common,
+        readOnly ? fixed : shape === "field" ? field : pane,
+        // A panel that scrolls would cut the completions off.
+        shape ? tooltips({ position: "fixed" }) : [],
         placeholder(latest.current.placeholder ?? "SELECT * FROM …"),
         EditorView.contentAttributes.of({ "aria-label": label }),
         EditorView.updateListener.of((update) => {
-          if (update.docChanged) latest.current.onChange(update.state.doc.toString());
-          if (update.docChanged || update.selectionSet) latest.current.onSelect(selected(update.view) !== undefined);
+          const text = update.docChanged ? update.state.doc.toString() : undefined;
+          if (text !== undefined && !update.transactions.some((it) => it.annotation(given))) latest.current.onChange?.(text);
+          if (update.docChanged || update.selectionSet) latest.current.onSelect?.(selected(update.view) !== undefined);
         }),
       ],
     });
@@ -148,14 +161,14 @@ export function SqlEditor(props: SqlEditorProps) {
   useLayoutEffect(() => {
     const view = editor.current;
     if (view && view.state.doc.toString() !== value) {
-      view.dispatch({ changes: { from: 0, to: view.state.doc.length, insert: value } });
+      view.dispatch({ changes: { from: 0, to: view.state.doc.length, insert: value }, annotations: given.of(true) });
     }
   }, [value]);
 
   useEffect(() => {
-    const override = completionSources(tables ?? [], functions, subject, direct);
+    const override = withParameters(completionSources(tables ?? [], functions, subject, direct), parameters);
     editor.current?.dispatch({ effects: completion.reconfigure(autocompletion({ override, icons: false })) });
-  }, [tables, functions, subject, direct]);
+  }, [tables, functions, subject, direct, parameters]);
 
   useImperativeHandle(ref, () => {
     const view = () => editor.current as EditorView;
@@ -187,5 +200,5 @@ export function SqlEditor(props: SqlEditorProps) {
     };
   }, []);
 
-  return <div ref={parent} className="min-h-0 grow basis-0" />;
+  return <div ref={parent} className={shape === "pane" ? "min-h-0 grow basis-0" : undefined} />;
 }

@@ -77,3 +77,18 @@ export function completionSources(
       context.explicit || (context.matchBefore(WORD)?.text.length ?? 0) >= SHORTEST ? keywords(context) : null,
   ];
 }
+
+const PARAMETER = /\{\{\s*\w*/;
+
+/** After `{{`, only parameters complete. */
+export function withParameters(sources: CompletionSource[], names: string[] | undefined): CompletionSource[] {
+  if (!names) return sources;
+  const parameters: CompletionSource = (context) => {
+    const typed = context.matchBefore(PARAMETER);
+    if (!typed) return null;
+    const end = /^\s*\}/.test(context.state.sliceDoc(context.pos, context.pos + 4)) ? "" : "}}";
+    const options = names.map((label) => ({ label, apply: label + end, detail: "parameter" }));
+    return { from: typed.from + typed.text.search(/\w*$/), options, validFor: /^\w*$/ };
+  };
+  return [parameters, ...sources.map<CompletionSource>((source) => (context) => (context.matchBefore(PARAMETER) ? null : source(context)))];
+}

@@ -51,6 +51,8 @@ interface GridProps {
   emptyText?: string;
   /** The rows are only the start of a result, so a whole column of them has no total. */
   capped?: boolean;
+  /** Leaves out the bar below the rows, until it has something to say. */
+  bare?: boolean;
   sort?: Sort;
   /** The grid only asks: its owner sorts the whole result, and passes the new rows. */
   onSort?(sort: Sort | undefined): void;
@@ -80,7 +82,7 @@ function copyRange(table: Table, range: Range, headers: boolean) {
   else toastError(`Select fewer cells: at most ${formatCount(MOST_COPIED_CELLS)} can be copied at once.`);
 }
 
-export function Grid({ label, table, status, actions, emptyText = "No rows", capped, sort, onSort }: GridProps) {
+export function Grid({ label, table, status, actions, emptyText = "No rows", capped, bare, sort, onSort }: GridProps) {
   const id = useId();
   const scroller = useRef<HTMLDivElement>(null);
   const view = useViewport(scroller);
@@ -315,7 +317,7 @@ export function Grid({ label, table, status, actions, emptyText = "No rows", cap
           </div>
         </div>
       </div>
-      <div className="flex min-h-9 shrink-0 items-center gap-1 border-t pr-1 pl-3 whitespace-nowrap text-muted">
+      <div hidden={bare && !status && !selection} className="flex min-h-9 shrink-0 items-center gap-1 border-t pr-1 pl-3 whitespace-nowrap text-muted">
         <div role="status" className="flex min-w-0 grow items-center gap-3 overflow-hidden">
           {status}
         </div>

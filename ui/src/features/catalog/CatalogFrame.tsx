@@ -2,7 +2,7 @@
 
 import { useQuery } from "@tanstack/react-query";
 import { Link, Outlet, useLocation } from "@tanstack/react-router";
-import { BookOpen, FolderPlus, Library, Star, Trash2 } from "lucide-react";
+import { BookOpen, FolderPlus, Gauge, Library, Star, Trash2, Workflow } from "lucide-react";
 import { useState } from "react";
 import { foldersQuery } from "@/api/catalog";
 import { useCanWrite } from "@/api/session";
@@ -43,6 +43,12 @@ export function CatalogFrame() {
           </Link>
           <Link to="/data" search={{ favourite: true }} className={entry(Boolean(favourite))}>
             <Star /> Favourites
+          </Link>
+          <Link to="/data/flows" className={entry(pathname === "/data/flows")}>
+            <Workflow /> Data preparation
+          </Link>
+          <Link to="/data/metrics" className={entry(pathname === "/data/metrics")}>
+            <Gauge /> Metrics
           </Link>
           <Link to="/data/glossary" className={entry(pathname === "/data/glossary")}>
             <BookOpen /> Glossary

@@ -1,6 +1,5 @@
-/** Where a table's rows come from and what reads them. Each node is a link, so Tab walks the graph from left to right. */
+/** Where an object's rows come from and what reads them. Each node is a link, so Tab walks the graph from left to right. */
 
-import "@xyflow/react/dist/base.css";
 import { useQuery } from "@tanstack/react-query";
 import {
   BaseEdge,
@@ -10,17 +9,17 @@ import {
   Handle,
   type Node,
   type NodeProps,
-  Panel,
   Position,
   ReactFlow,
   useReactFlow,
 } from "@xyflow/react";
-import { FileText, Maximize, ZoomIn, ZoomOut } from "lucide-react";
+import { FileText } from "lucide-react";
 import { type FocusEvent, useMemo } from "react";
 import type { CatalogObject, LineageGraph } from "@/api/catalog";
 import { api, DATA, ok } from "@/api/client";
 import type { Dataset } from "@/api/types";
-import { IconButton } from "@/components/Button";
+import { EDGE, QUIET, Zoom } from "@/components/Graph";
+import { ColumnLineage } from "@/features/prep/PreparedTable";
 import { Loaded } from "@/components/States";
 import { cx } from "@/lib/cx";
 import { formatList, plural } from "@/lib/format";
@@ -32,20 +31,13 @@ const [WIDTH, HEIGHT, COLUMN, ROW] = [188, 52, 344, 68];
 const LONGEST_LABEL = 17;
 const FIT = { maxZoom: 1, minZoom: 0.75, padding: 0.06 };
 
-const EDGE = {
-  style: { stroke: "var(--color-faint)", strokeWidth: 1.25 },
-  markerEnd: { type: "arrowclosed", color: "var(--color-faint)" },
-  labelStyle: { fill: "var(--color-muted)", fontSize: 11 },
-  labelBgStyle: { fill: "var(--color-surface)" },
-} as const;
-
 /** A file has no object. `reads` says in full what its edges abbreviate. */
 type BoxNode = Node<{ name: string; object?: CatalogObject; current?: boolean; reads?: string }>;
 
 function Box({ data: { name, object, current, reads }, positionAbsoluteX, positionAbsoluteY }: NodeProps<BoxNode>) {
   const flow = useReactFlow();
   const { icon: Icon, label } = object ? KINDS[object.kind] : { icon: FileText, label: "File" };
-  const kind = current ? "This table" : label;
+  const kind = current ? `This ${label.toLowerCase()}` : label;
   const reveal = ({ currentTarget }: FocusEvent) => {
     if (!currentTarget.matches(":focus-visible")) return;
     void flow.setCenter(positionAbsoluteX + WIDTH / 2, positionAbsoluteY + HEIGHT / 2, { zoom: flow.getZoom() });
@@ -105,8 +97,8 @@ function edgeLabel(columns: string[] | null): string {
   return columns.join(", ").length > LONGEST_LABEL ? plural(columns.length, "column") : columns.join(", ");
 }
 
-function drawing(dataset: Dataset, graph: LineageGraph): { nodes: BoxNode[]; edges: Edge[] } {
-  const own = keyOf({ kind: "table", id: dataset.id });
+function drawing(subject: CatalogObject, files: string[] | undefined, graph: LineageGraph): { nodes: BoxNode[]; edges: Edge[] } {
+  const own = keyOf(subject);
   const names = new Map(graph.nodes.map((object) => [keyOf(object), object.name]));
   const inputs = groupBy(graph.edges, ({ to }) => keyOf(to));
   const boxes = new Map<string, BoxNode["data"]>();
@@ -121,7 +113,7 @@ function drawing(dataset: Dataset, graph: LineageGraph): { nodes: BoxNode[]; edg
       type: label && inputs.get(target)?.length === 1 ? "branch" : "default",
     });
   };
-  for (const [at, name] of [...new Set(dataset.files)].entries()) {
+  for (const [at, name] of [...new Set(files)].entries()) {
     boxes.set(`file-${at}`, { name });
     connect(`file-${at}`, own);
   }
@@ -129,10 +121,10 @@ function drawing(dataset: Dataset, graph: LineageGraph): { nodes: BoxNode[]; edg
     const key = keyOf(object);
     const reads = inputs
       .get(key)
-      ?.map(({ from, columns }) => `Reads ${columnsRead(columns)} of ${names.get(keyOf(from))}`);
+      ?.map(({ from, columns }) => from.kind === "table" ? `Reads ${columnsRead(columns)} of ${names.get(keyOf(from))}` : `From ${names.get(keyOf(from))}`);
     boxes.set(key, { name: object.name, object, current: key === own, reads: reads?.join(". ") });
   }
-  for (const { from, to, columns } of graph.edges) connect(keyOf(from), keyOf(to), edgeLabel(columns));
+  for (const { from, to, columns } of graph.edges) connect(keyOf(from), keyOf(to), from.kind === "table" ? edgeLabel(columns) : undefined);
   const nodes = [...layOut([...boxes.keys()], [...edges.values()])].map(([id, { column, row }]) => ({
     id,
     type: "box",
@@ -144,20 +136,15 @@ function drawing(dataset: Dataset, graph: LineageGraph): { nodes: BoxNode[]; edg
   return { nodes, edges: [...edges.values()] };
 }
 
-function Zoom() {
-  const flow = useReactFlow();
-  return (
-    <Panel position="bottom-right" className="flex rounded-lg border bg-raised p-0.5 shadow-control">
-      <IconButton icon={ZoomOut} label="Zoom out" onClick={() => void flow.zoomOut()} />
-      <IconButton icon={ZoomIn} label="Zoom in" onClick={() => void flow.zoomIn()} />
-      <IconButton icon={Maximize} label="Show all" onClick={() => void flow.fitView({ ...FIT, minZoom: 0.05 })} />
-    </Panel>
-  );
+interface LineageProps {
+  object: CatalogObject;
+  /** Those that a table was imported from. */
+  files?: string[];
 }
 
-function Graph({ dataset, graph }: { dataset: Dataset; graph: LineageGraph }) {
-  const { nodes, edges } = useMemo(() => drawing(dataset, graph), [dataset, graph]);
-  const isRead = graph.edges.some(({ from }) => from.kind === "table" && from.id === dataset.id);
+function Graph({ object: { kind, id, name }, files, graph }: LineageProps & { graph: LineageGraph }) {
+  const { nodes, edges } = useMemo(() => drawing({ kind, id, name }, files, graph), [kind, id, name, files, graph]);
+  const isRead = kind !== "table" || graph.edges.some(({ from }) => from.kind === kind && from.id === id);
   return (
     <>
       <section aria-label="Lineage graph" className="relative min-h-0 grow">
@@ -165,20 +152,13 @@ function Graph({ dataset, graph }: { dataset: Dataset; graph: LineageGraph }) {
           <ReactFlow
             fitView
             fitViewOptions={FIT}
-            minZoom={0.05}
+            {...QUIET}
             nodes={nodes}
             edges={edges}
             nodeTypes={NODE_TYPES}
             edgeTypes={EDGE_TYPES}
-            defaultEdgeOptions={EDGE}
-            nodesDraggable={false}
-            nodesConnectable={false}
-            nodesFocusable={false}
-            edgesFocusable={false}
-            elementsSelectable={false}
-            proOptions={{ hideAttribution: true }}
-          >
-            <Zoom />
+            >
+            <Zoom fit={FIT} />
           </ReactFlow>
         </div>
       </section>
@@ -190,15 +170,25 @@ function Graph({ dataset, graph }: { dataset: Dataset; graph: LineageGraph }) {
   );
 }
 
-export function Lineage({ dataset }: { dataset: Dataset }) {
+export function LineageOf({ object, files }: LineageProps) {
+  const { kind, id } = object;
   const graph = useQuery({
-    queryKey: [DATA, "lineage", dataset.id],
-    queryFn: ({ signal }) => ok(api.GET("/lineage", { params: { query: { kind: "table", id: dataset.id } }, signal })),
+    queryKey: [DATA, "lineage", kind, id],
+    queryFn: ({ signal }) => ok(api.GET("/lineage", { params: { query: { kind, id } }, signal })),
     gcTime: 0,
   });
   return (
     <Loaded query={graph} what="the lineage">
-      {(data) => <Graph dataset={dataset} graph={data} />}
+      {(data) => <Graph object={object} files={files} graph={data} />}
     </Loaded>
+  );
+}
+
+export function Lineage({ dataset: { id, name, files, made_by } }: { dataset: Dataset }) {
+  return (
+    <>
+      <LineageOf object={{ kind: "table", id, name }} files={files} />
+      {made_by?.kind === "flow" && <ColumnLineage flow={made_by.id} />}
+    </>
   );
 }

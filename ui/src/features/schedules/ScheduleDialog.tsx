@@ -2,6 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import type { CatalogObject } from "@/api/catalog";
 import { ActionDialog } from "@/components/Dialog";
 import { Checkbox } from "@/components/Field";
+import { isSavedKind } from "@/features/saved/kinds";
 import { ScheduleFields } from "./ScheduleFields";
 import { type ScheduleDraft, saveSchedule, useScheduleDraft } from "./schedules";
 import { isComplete } from "./timing";
@@ -27,7 +28,9 @@ export function ScheduleDialog({ object, initial, error, onClose }: ScheduleDial
       onAction={() => save.mutate(undefined, { onSuccess: onClose })}
       onClose={onClose}
     >
-      <ScheduleFields value={draft} onChange={setDraft} />
+      {object.kind === "workflow" && <p className="text-muted">The published version runs, with its parameters' defaults.</p>}
+      {object.kind === "dashboard" && <p className="text-muted">This refreshes the widgets that read a live connection. The others follow their tables by themselves.</p>}
+      <ScheduleFields value={draft} hasSources={isSavedKind(object.kind)} onChange={setDraft} />
       {draft.timing && (
         <Checkbox checked={draft.paused} onChange={(paused) => setDraft({ ...draft, paused })}>
           Paused

@@ -11,6 +11,7 @@ import { LAST_DAY, type Timing, timingFor, WEEKDAYS } from "./timing";
 
 const CHOICES = [
   { value: "demand", label: "On demand" },
+  { value: "source", label: "When a source changes" },
   { value: "hour", label: "Hourly" },
   { value: "day", label: "Daily" },
   { value: "week", label: "Weekly" },
@@ -61,7 +62,14 @@ function ZoneFinder({ zone, onChange }: { zone: string; onChange(zone: string): 
   return <Finder label="Time zone" options={options} value={zone} onChange={(next) => next && onChange(next)} />;
 }
 
-export function ScheduleFields({ value, onChange }: { value: ScheduleDraft; onChange(value: ScheduleDraft): void }) {
+interface ScheduleFieldsProps {
+  value: ScheduleDraft;
+  /** What is scheduled reads tables of Tarn's, and can follow them. */
+  hasSources?: boolean;
+  onChange(value: ScheduleDraft): void;
+}
+
+export function ScheduleFields({ value, hasSources, onChange }: ScheduleFieldsProps) {
   const { timing } = value;
   const set = (timing: Timing | null) => onChange({ ...value, timing });
   return (
@@ -72,7 +80,7 @@ export function ScheduleFields({ value, onChange }: { value: ScheduleDraft; onCh
           label="Schedule"
           className={PART}
           value={timing?.every ?? "demand"}
-          options={CHOICES}
+          options={CHOICES.filter(({ value }) => hasSources || value !== "source")}
           onChange={(every) => set(every === "demand" ? null : timingFor(every, timing))}
         />
         {timing?.every === "hour" && (
@@ -125,6 +133,10 @@ export function ScheduleFields({ value, onChange }: { value: ScheduleDraft; onCh
       </div>
       {timing?.every === "change" ? (
         <TableFinder id={timing.table_id} onChange={(table_id) => set({ ...timing, table_id })} />
+      ) : timing?.every === "source" ? (
+        <p className="text-sm text-faint">
+          After any table that it reads gets a new version. Tarn cannot tell when a linked or a bucket table changes.
+        </p>
       ) : (
         timing && <ZoneFinder zone={value.time_zone} onChange={(time_zone) => onChange({ ...value, time_zone })} />
       )}

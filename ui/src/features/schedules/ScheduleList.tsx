@@ -11,6 +11,8 @@ import { Clipped, List, type ListColumn, ROW_TARGET } from "@/components/List";
 import { Empty, Loaded } from "@/components/States";
 import { toastError } from "@/components/Toasts";
 import { KINDS, ObjectLink } from "@/features/lineage/objects";
+import { isSavedKind } from "@/features/saved/kinds";
+import { api, DATA, ok } from "@/api/client";
 import { LastRun, NextRun, TimingText } from "./parts";
 import { ScheduleDialog } from "./ScheduleDialog";
 import { type Schedule, saveSchedule, useSchedules } from "./schedules";
@@ -18,6 +20,7 @@ import { type Schedule, saveSchedule, useSchedules } from "./schedules";
 export function ScheduleList() {
   const schedules = useSchedules();
   const [tables, connections] = [useQuery(datasetsQuery).data, useQuery(connectionsQuery).data];
+  const saved = useQuery({ queryKey: [DATA, "saved"], queryFn: ({ signal }) => ok(api.GET("/saved", { signal })) }).data;
   const [editing, setEditing] = useState<Schedule>();
   const pause = useMutation({
     mutationFn: (schedule: Schedule) => saveSchedule(schedule.object, { ...schedule, paused: !schedule.paused }),
@@ -25,7 +28,7 @@ export function ScheduleList() {
   });
   const isApp = (id: number) => connections?.some((it) => it.id === id && it.family === "app");
   const owns = ({ object }: Schedule) =>
-    allows((object.kind === "connection" ? connections : tables)?.find(({ id }) => id === object.id)?.access, "own");
+    allows((isSavedKind(object.kind) ? saved : object.kind === "connection" ? connections : tables)?.find(({ id }) => id === object.id)?.access, "own");
 
   const columns: ListColumn<Schedule>[] = [
     {
@@ -41,7 +44,7 @@ export function ScheduleList() {
               {object.name}
             </ObjectLink>
             <span className="text-sm text-faint">
-              {object.kind === "connection" ? (isApp(object.id) ? "Sync" : "Crawl") : "Refresh"}
+              {object.kind === "connection" ? (isApp(object.id) ? "Sync" : "Crawl") : isSavedKind(object.kind) ? KINDS[object.kind].label : "Refresh"}
             </span>
           </>
         );
@@ -95,7 +98,7 @@ export function ScheduleList() {
         {(items) =>
           items.length === 0 ? (
             <Empty icon={CalendarClock} title="Nothing is scheduled">
-              Set a schedule on the page of an imported table, or of a connection.
+              Set a schedule on the page of an imported table, a connection, a flow, a workflow or a dashboard.
             </Empty>
           ) : (
             <List label="Schedules" items={items} columns={columns} itemKey={({ object }) => object.kind + object.id} />

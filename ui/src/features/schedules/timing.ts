@@ -17,6 +17,7 @@ export function timingFor(every: Timing["every"], before: Timing | null): Timing
     month: { every: "month", day: 1, at },
     cron: { every: "cron", expression: "" },
     change: { every: "change", table_id: 0 },
+    source: { every: "source" },
   };
   return timings[every];
 }
@@ -24,7 +25,7 @@ export function timingFor(every: Timing["every"], before: Timing | null): Timing
 export function isComplete(timing: Timing | null): boolean {
   if (timing?.every === "cron") return timing.expression.trim() !== "";
   if (timing?.every === "change") return timing.table_id !== 0;
-  return !timing || timing.every === "hour" || timing.at !== "";
+  return !timing || !("at" in timing) || timing.at !== "";
 }
 
 /** `tableName` is that of the table whose changes start it. */
@@ -40,6 +41,8 @@ export function describeTiming(timing: Timing, zone: string, tableName = "anothe
       return `Monthly on ${timing.day === LAST_DAY ? "the last day" : `day ${timing.day}`} at ${timing.at}, ${zone}`;
     case "cron":
       return `Cron ${timing.expression}, ${zone}`;
+    case "source":
+      return "When a source changes";
     case "change":
       return `After ${tableName} changes`;
   }

@@ -62,7 +62,6 @@ export function FilterEditor({ table, value, error, onChange }: FilterEditorProp
           subject={table}
           placeholder="A condition that each row must meet"
           onChange={onChange}
-          onSelect={() => {}}
         />
       </div>
       {error != null && <ErrorNotice error={error} />}

@@ -3,6 +3,8 @@
 import { useQuery } from "@tanstack/react-query";
 import { FileCode2, Folder, type LucideIcon, Plug, Table2 } from "lucide-react";
 import { api, DATA, ok } from "@/api/client";
+import type { SavedKind } from "@/api/saved";
+import { SAVED_KINDS } from "@/features/saved/kinds";
 import type { ObjectKind } from "@/api/types";
 
 export interface SharedObject {
@@ -19,6 +21,11 @@ interface Kind {
   /** Left out where only the owner can change it. */
   edit?: string;
   list(): Promise<{ id: number; name: string }[]>;
+}
+
+function saved(kind: SavedKind, read: string, edit = "Also change it"): Kind {
+  const { noun, icon } = SAVED_KINDS[kind];
+  return { noun, icon, read, edit, list: () => ok(api.GET("/saved", { params: { query: { kind } } })) };
 }
 
 export const KINDS: Record<ObjectKind, Kind> = {
@@ -49,6 +56,10 @@ export const KINDS: Record<ObjectKind, Kind> = {
     read: "Query, import or sync what its login can read, without seeing that login",
     list: () => ok(api.GET("/connections")),
   },
+  flow: saved("flow", "See its steps. Its table is shared separately"),
+  workflow: saved("workflow", "See it and query it, on tables that they can read"),
+  metrics: saved("metrics", "Query its metrics, if they can read its table"),
+  dashboard: saved("dashboard", "View it, with their own access to data unless it runs as its owner"),
 };
 
 export const objectKey = ({ kind, id }: SharedObject) => `${kind}-${id}`;

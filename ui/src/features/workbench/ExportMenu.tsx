@@ -1,18 +1,12 @@
-import { Braces, ChevronDown, Columns3, Download, FileSpreadsheet, FileText, X } from "lucide-react";
+import { ChevronDown, Download, X } from "lucide-react";
 import { useCommands } from "@/commands/registry";
 import { Button, IconButton } from "@/components/Button";
 import { Menu, MenuItem } from "@/components/Menu";
 import { Progress } from "@/components/Progress";
 import { formatBytes, plural } from "@/lib/format";
 import { useStore } from "@/lib/store";
+import { FORMATS } from "@/results/ExportItems";
 import type { TabRun } from "./runs";
-
-const FORMATS = [
-  { format: "csv", label: "CSV", icon: FileText },
-  { format: "xlsx", label: "Excel", icon: FileSpreadsheet },
-  { format: "parquet", label: "Parquet", icon: Columns3 },
-  { format: "json", label: "JSON", icon: Braces },
-] as const;
 
 /** An export goes on when its tab runs something else, and so does this. */
 export function ExportProgress({ run }: { run: TabRun }) {

@@ -15,6 +15,7 @@ import { useNow } from "@/lib/hooks";
 import { useStore } from "@/lib/store";
 import { ResultNotes } from "@/results/ResultNotes";
 import { RowCount } from "@/results/RowCount";
+import { AddQuery } from "./AddQuery";
 import { DirectResult } from "./DirectResult";
 import type { Draft } from "./drafts";
 import { EngineMenu } from "./EngineMenu";
@@ -73,7 +74,7 @@ function Rows({
   result,
   body,
 }: ResultPanelProps & { result: EngineResult; body: string }) {
-  const { runId, sorted, sorting } = useStore(run.state);
+  const { runId, request, sorted, sorting } = useStore(run.state);
   const shown = sorted?.result ?? result;
   const view = draft.view ?? "table";
   const status = (
@@ -98,7 +99,8 @@ function Rows({
           )}
         </span>
         <EngineMenu result={shown} />
-        {active && <ExportMenu run={run} name={draft.title} rows={shown.totalRows} />}
+        {active && request && <AddQuery draft={draft} sql={request.sql} />}
+{active && <ExportMenu run={run} name={draft.title} rows={shown.totalRows} />}
       </div>
       <ResultNotes table={result.table} />
       <Boundary key={view} what={`the ${view}`}>

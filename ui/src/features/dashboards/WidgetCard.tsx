@@ -1,0 +1,146 @@
+/** One widget. It loads and fails by itself, and says how old its data is. */
+
+import { CircleAlert, Ellipsis, Lock, RefreshCw, Table2 } from "lucide-react";
+import { lazy, type ReactNode, Suspense, useEffect, useState } from "react";
+import { toProblem } from "@/api/errors";
+import { Chart } from "@/charts/Chart";
+import { Waiting } from "@/charts/Tiles";
+import { IconButton } from "@/components/Button";
+import { Markdown } from "@/components/Markdown";
+import { Menu, MenuItem, MenuSeparator } from "@/components/Menu";
+import { Prose } from "@/components/Notice";
+import { Boundary, Spinner } from "@/components/States";
+import { When } from "@/components/When";
+import { cx } from "@/lib/cx";
+import { useLatest } from "@/lib/hooks";
+import { createStore } from "@/lib/store";
+import { ExportItems } from "@/results/ExportItems";
+import { type Scope, specOf, useWidget } from "./data";
+import type { Widget } from "./model";
+
+const RowsDialog = lazy(() => import("./RowsDialog"));
+
+/** Setting it has every widget on the page ask its source again. */
+export const refreshing = createStore(null);
+
+interface CardProps {
+  scope: Scope;
+  widget: Widget;
+  /** While the dashboard is edited: the grip before the title, and the buttons after it. */
+  grip?: ReactNode;
+  tools?: ReactNode;
+}
+
+const FRAME = "flex size-full flex-col overflow-hidden rounded-xl";
+const SURFACE = "border bg-surface shadow-control";
+
+/** A failure that fits the smallest widget. */
+export function Trouble({ error, onRetry }: { error: unknown; onRetry(): void }) {
+  const { code, message, hint } = toProblem(error);
+  const Icon = code === "forbidden" ? Lock : CircleAlert;
+  return (
+    <div role="alert" className="flex min-h-0 grow overflow-auto px-4 pb-2">
+      <div className="m-auto flex max-w-md gap-2 text-muted">
+        <Icon className={cx("mt-0.75", code !== "forbidden" && "text-danger")} />
+        <p className="min-w-0 wrap-anywhere">
+          <Prose text={[message, hint].filter(Boolean).join(" ")} />{" "}
+          <button type="button" className="link print:hidden" onClick={onRetry}>
+            Try again
+          </button>
+        </p>
+      </div>
+    </div>
+  );
+}
+
+function Header({ title, grip, children }: { title: string | undefined; grip: ReactNode; children: ReactNode }) {
+  return (
+    <header className={cx("flex h-9 shrink-0 items-center gap-0.5 pt-1 pr-1.5", grip ? "pl-1.5" : "pl-4")}>
+      {grip}
+      <h2 title={title} className="mr-1 min-w-0 grow truncate font-semibold">
+        {title}
+      </h2>
+      {children}
+    </header>
+  );
+}
+
+function DataCard({ scope, widget, grip, tools }: CardProps) {
+  const { query, refresh } = useWidget(scope, widget);
+  const [open, setOpen] = useState(false);
+  const latest = useLatest(refresh);
+  useEffect(() => refreshing.subscribe(() => latest.current()), [latest]);
+  const title = widget.title ?? "";
+  const name = title || "Widget";
+  const data = query.isError ? undefined : query.data;
+  const spec = data && specOf(data, widget.chart);
+  return (
+    <section aria-label={name} aria-busy={query.isFetching} className={cx(FRAME, SURFACE, "group/card")}>
+      <Header title={title} grip={grip}>
+        {data && query.isFetching && (
+          <span className="animate-appear px-1">
+            <Spinner />
+          </span>
+        )}
+        {data?.as_of && !tools && (
+          <span className="flex shrink-[2] gap-1 overflow-hidden text-xs whitespace-nowrap text-faint">
+            <span className="sr-only">Data from</span>
+            {data.is_live && "Live ·"} <When time={data.as_of} />
+          </span>
+        )}
+        {tools ?? (
+          <Menu trigger={<IconButton small icon={Ellipsis} label={`Actions for ${name}`} className="mx-1 print:hidden" />}>
+            {data && (
+              <>
+                <MenuItem icon={Table2} onClick={() => setOpen(true)}>
+                  Open the rows
+                </MenuItem>
+                <ExportItems name={name} fetchFile={data.fetchFile} />
+                <MenuSeparator />
+              </>
+            )}
+            <MenuItem icon={RefreshCw} onClick={refresh}>
+              Refresh
+            </MenuItem>
+          </Menu>
+        )}
+      </Header>
+      {query.isError ? (
+        <Trouble error={query.error} onRetry={refresh} />
+      ) : data && spec ? (
+        <div className={cx("flex min-h-0 grow transition-opacity", query.isPlaceholderData && "opacity-40", (spec.kind === "table" || spec.kind === "pivot") && "mt-1 border-t")}>
+          <Boundary what="the widget">
+            <Chart bare title={title} spec={spec} source={data.source} />
+          </Boundary>
+        </div>
+      ) : (
+        <Waiting />
+      )}
+      <Suspense>{open && data && <RowsDialog title={name} data={data} onClose={() => setOpen(false)} />}</Suspense>
+    </section>
+  );
+}
+
+export function WidgetCard(props: CardProps) {
+  const { widget, grip, tools } = props;
+  const { source, title } = widget;
+  if (source.type !== "markdown") return <DataCard {...props} />;
+  // Without a title it is part of the page, like a heading, and no card.
+  if (!title) {
+    return (
+      <section aria-label="Text" className={cx(FRAME, "flex-row!", !!tools && "border border-dashed border-line-strong bg-canvas px-1.5")}>
+        {grip && <div className="pt-2.5">{grip}</div>}
+        <Markdown text={source.text} className="mt-auto max-h-full grow overflow-y-auto px-1 py-1" />
+        {tools && <div className="flex items-start pt-2.5">{tools}</div>}
+      </section>
+    );
+  }
+  return (
+    <section aria-label={title} className={cx(FRAME, SURFACE)}>
+      <Header title={title} grip={grip}>
+        {tools}
+      </Header>
+      <Markdown text={source.text} className="overflow-y-auto px-4 pb-3" />
+    </section>
+  );
+}

@@ -42,7 +42,9 @@ export async function saveDefinition<K extends SavedKind>(
   over?: { id: number; revision: number },
 ): Promise<Saved<K>> {
   const [path, body] = [pathOf(kind), { definition: definition as Schemas["Flow"], revision: over?.revision }];
-  const saved = (await ok(over ? api.PUT(`${path}/{id}`, { ...byId(over.id), body }) : api.POST(path, { body }))) as Saved<K>;
+  const saved = (await ok(
+    over ? api.PUT(`${path}/{id}`, { ...byId(over.id), body }) : api.POST(path, { body }),
+  )) as Saved<K>;
   queryClient.setQueryData<Saved<K>>([DATA, "saved", kind, saved.id], saved);
   void refreshData();
   return saved;

@@ -101,7 +101,12 @@ export function Shell() {
       keys,
       run: () => void navigate({ to }),
     })),
-    ...[SAVED_KINDS.flow, SAVED_KINDS.metrics].map(({ title, icon, list }) => ({ group: "Go to", title, icon, run: () => void navigate({ to: list }) })),
+    ...[SAVED_KINDS.flow, SAVED_KINDS.metrics].map(({ title, icon, list }) => ({
+      group: "Go to",
+      title,
+      icon,
+      run: () => void navigate({ to: list }),
+    })),
     ...(canWrite ? writing : []),
     ...(isAdmin ? ADMIN_PAGES : []).map(({ title, icon, to }) => ({
       group: "Go to",

@@ -18,6 +18,7 @@ import { PIXEL_RATIO, picture } from "./picture";
 import { type ChartSpec, fieldsOf, problemWith } from "./spec";
 
 import { Tiles, Waiting } from "./Tiles";
+
 const Plot = lazy(() => import("./Plot"));
 
 interface ChartProps {
@@ -107,7 +108,16 @@ function Drawn({ title, data, bare }: { title: string; data: ChartData; bare?: b
     </>
   );
   if (drawable && (tabular || asValues)) {
-    return <Grid label={bare ? title : "Chart values"} bare={bare} table={table} capped={notes.length > 0} status={remarks} actions={actions} />;
+    return (
+      <Grid
+        label={bare ? title : "Chart values"}
+        bare={bare}
+        table={table}
+        capped={notes.length > 0}
+        status={remarks}
+        actions={actions}
+      />
+    );
   }
   return (
     <>
@@ -117,7 +127,11 @@ function Drawn({ title, data, bare }: { title: string; data: ChartData; bare?: b
             {refusal ?? "The result has no rows that this chart can show."}
           </Empty>
         ) : spec.kind === "number" ? (
-          bare ? <Tiles table={table} title={title} /> : <Numbers table={table} />
+          bare ? (
+            <Tiles table={table} title={title} />
+          ) : (
+            <Numbers table={table} />
+          )
         ) : (
           <Plot ref={plot} bare={bare} data={data} label={`${title}, as a ${spec.kind} chart`} />
         )}

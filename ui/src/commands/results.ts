@@ -71,7 +71,10 @@ export function useCatalogResults(search: string): { results: Result[]; searchin
       run: () => void navigate({ to: "/queries/$id", params: { id } }),
     })),
     ...(["dashboard", "workflow", "flow", "metrics"] as const).flatMap((kind) =>
-      best(saved.data?.filter((item) => item.kind === kind), (item) => `${item.description} ${item.folder}`).map(({ id, name, description }) => ({
+      best(
+        saved.data?.filter((item) => item.kind === kind),
+        (item) => `${item.description} ${item.folder}`,
+      ).map(({ id, name, description }) => ({
         id,
         group: SAVED_KINDS[kind].title,
         title: name,
@@ -92,8 +95,11 @@ export function useCatalogResults(search: string): { results: Result[]; searchin
   return {
     results,
     searching: q !== search || tables.isFetching || queries.isPending || saved.isPending || terms.isPending,
-    failures: Object.entries({ Tables: tables, "Saved queries": queries, "Dashboards, workflows, flows and metrics": saved, Terms: terms }).flatMap(([what, { error }]) =>
-      error ? `${what} can't be searched: ${error.message}` : [],
-    ),
+    failures: Object.entries({
+      Tables: tables,
+      "Saved queries": queries,
+      "Dashboards, workflows, flows and metrics": saved,
+      Terms: terms,
+    }).flatMap(([what, { error }]) => (error ? `${what} can't be searched: ${error.message}` : [])),
   };
 }

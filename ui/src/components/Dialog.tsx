@@ -44,7 +44,11 @@ interface DialogProps {
 
 export function Dialog({ title, wide, footer, onClose, children }: DialogProps) {
   return (
-    <Modal label={title} className={wide === "very" ? "top-[6vh]! max-h-[88vh]! w-290" : wide ? "w-180" : "w-125"} onClose={onClose}>
+    <Modal
+      label={title}
+      className={wide === "very" ? "top-[6vh]! max-h-[88vh]! w-290" : wide ? "w-180" : "w-125"}
+      onClose={onClose}
+    >
       <h2 className="shrink-0 truncate pt-4 pr-12 pl-5 text-lg font-semibold">{title}</h2>
       <div className="flex min-h-0 flex-col gap-3 overflow-y-auto px-5 pt-3 pb-5">{children}</div>
       {footer && <div className="flex shrink-0 items-center justify-end gap-2 border-t px-5 py-3">{footer}</div>}

@@ -166,7 +166,12 @@ export function Repeated<T>({ noun, items, boxed, blank, onChange, children }: R
           />
         </fieldset>
       ))}
-      <Button variant="ghost" icon={Plus} className="-ml-1 self-start px-1.5!" onClick={() => onChange([...items, blank()])}>
+      <Button
+        variant="ghost"
+        icon={Plus}
+        className="-ml-1 self-start px-1.5!"
+        onClick={() => onChange([...items, blank()])}
+      >
         Add {noun}
       </Button>
     </div>

@@ -18,7 +18,10 @@ export function useTable(name: string | undefined) {
 /** Picks one of the tables that the user can read, by name. */
 export function TablePicker({ label, value, onChange }: TablePickerProps) {
   const tables = useQuery(schemaQuery);
-  const options = useMemo(() => tables.data?.map(({ name }) => ({ value: name, label: name, icon: Table2 })), [tables.data]);
+  const options = useMemo(
+    () => tables.data?.map(({ name }) => ({ value: name, label: name, icon: Table2 })),
+    [tables.data],
+  );
   return (
     <Finder
       label={label}

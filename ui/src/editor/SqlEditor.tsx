@@ -149,7 +149,8 @@ export function SqlEditor(props: SqlEditorProps) {
         EditorView.contentAttributes.of({ "aria-label": label }),
         EditorView.updateListener.of((update) => {
           const text = update.docChanged ? update.state.doc.toString() : undefined;
-          if (text !== undefined && !update.transactions.some((it) => it.annotation(given))) latest.current.onChange?.(text);
+          if (text !== undefined && !update.transactions.some((it) => it.annotation(given)))
+            latest.current.onChange?.(text);
           if (update.docChanged || update.selectionSet) latest.current.onSelect?.(selected(update.view) !== undefined);
         }),
       ],

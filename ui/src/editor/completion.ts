@@ -90,5 +90,10 @@ export function withParameters(sources: CompletionSource[], names: string[] | un
     const options = names.map((label) => ({ label, apply: label + end, detail: "parameter" }));
     return { from: typed.from + typed.text.search(/\w*$/), options, validFor: /^\w*$/ };
   };
-  return [parameters, ...sources.map<CompletionSource>((source) => (context) => (context.matchBefore(PARAMETER) ? null : source(context)))];
+  return [
+    parameters,
+    ...sources.map<CompletionSource>(
+      (source) => (context) => (context.matchBefore(PARAMETER) ? null : source(context)),
+    ),
+  ];
 }

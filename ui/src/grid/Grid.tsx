@@ -317,7 +317,10 @@ export function Grid({ label, table, status, actions, emptyText = "No rows", cap
           </div>
         </div>
       </div>
-      <div hidden={bare && !status && !selection} className="flex min-h-9 shrink-0 items-center gap-1 border-t pr-1 pl-3 whitespace-nowrap text-muted">
+      <div
+        hidden={bare && !status && !selection}
+        className="flex min-h-9 shrink-0 items-center gap-1 border-t pr-1 pl-3 whitespace-nowrap text-muted"
+      >
         <div role="status" className="flex min-w-0 grow items-center gap-3 overflow-hidden">
           {status}
         </div>

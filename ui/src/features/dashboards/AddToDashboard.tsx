@@ -28,7 +28,9 @@ interface AddToDashboardProps {
 export function AddToDashboard({ title: offered, filters, content, onClose, children }: AddToDashboardProps) {
   const navigate = useNavigate();
   const dashboards = useQuery(savedListQuery("dashboard"));
-  const editable = dashboards.data?.filter(({ access }) => allows(access, "edit")).toSorted((a, b) => b.updated_at.localeCompare(a.updated_at));
+  const editable = dashboards.data
+    ?.filter(({ access }) => allows(access, "edit"))
+    .toSorted((a, b) => b.updated_at.localeCompare(a.updated_at));
   const [title, setTitle] = useState(offered);
   const [chosen, setChosen] = useState<number>();
   const [name, setName] = useState("");
@@ -36,19 +38,41 @@ export function AddToDashboard({ title: offered, filters, content, onClose, chil
   async function add() {
     const widget = { ...(await content(title)), title };
     const before = id ? await fetchSaved("dashboard", id) : undefined;
-    const saved = await saveDefinition("dashboard", withWidget(before?.definition ?? { name }, widget, filters), before);
+    const saved = await saveDefinition(
+      "dashboard",
+      withWidget(before?.definition ?? { name }, widget, filters),
+      before,
+    );
     toast(`Added to ${saved.name}`, { label: "Open it", run: () => void navigate(addressOf("dashboard", saved.id)) });
   }
-  const options = [...(editable ?? []).map(({ id, name }) => ({ value: id, label: name, icon: LayoutDashboard })), { value: NEW, label: "A new dashboard", icon: Plus }];
+  const options = [
+    ...(editable ?? []).map(({ id, name }) => ({ value: id, label: name, icon: LayoutDashboard })),
+    { value: NEW, label: "A new dashboard", icon: Plus },
+  ];
   return (
-    <Confirm title="Add to a dashboard" action="Add" disabled={id === undefined || !title.trim() || (id === NEW && !name.trim())} run={add} onClose={onClose}>
+    <Confirm
+      title="Add to a dashboard"
+      action="Add"
+      disabled={id === undefined || !title.trim() || (id === NEW && !name.trim())}
+      run={add}
+      onClose={onClose}
+    >
       <TextField label="Title" value={title} onChange={(event) => setTitle(event.target.value)} />
       <div className="flex flex-col gap-1">
         <span className="font-medium">Dashboard</span>
-        <Select label="Dashboard" className="h-8" placeholder={dashboards.isPending ? "Loading…" : "Choose"} value={id ?? null} options={options} onChange={setChosen} />
+        <Select
+          label="Dashboard"
+          className="h-8"
+          placeholder={dashboards.isPending ? "Loading…" : "Choose"}
+          value={id ?? null}
+          options={options}
+          onChange={setChosen}
+        />
       </div>
       {dashboards.error && <ErrorNotice error={dashboards.error} />}
-      {id === NEW && <TextField label="Name of the dashboard" value={name} onChange={(event) => setName(event.target.value)} />}
+      {id === NEW && (
+        <TextField label="Name of the dashboard" value={name} onChange={(event) => setName(event.target.value)} />
+      )}
       {children}
     </Confirm>
   );

@@ -23,9 +23,16 @@ interface Drag {
   by: { x: number; y: number };
 }
 
-const ARROWS: Record<string, [number, -1 | 0 | 1]> = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+const ARROWS: Record<string, [number, -1 | 0 | 1]> = {
+  ArrowLeft: [-1, 0],
+  ArrowRight: [1, 0],
+  ArrowUp: [0, -1],
+  ArrowDown: [0, 1],
+};
 
-const area = ({ x, y, width, height }: Widget) => ({ gridArea: `${y + 1} / ${x + 1} / span ${height} / span ${width}` });
+const area = ({ x, y, width, height }: Widget) => ({
+  gridArea: `${y + 1} / ${x + 1} / span ${height} / span ${width}`,
+});
 
 export function Board({ scope, editing }: { scope: Scope; editing: BoardEditing | undefined }) {
   const grid = useRef<HTMLDivElement>(null);
@@ -37,7 +44,9 @@ export function Board({ scope, editing }: { scope: Scope; editing: BoardEditing 
   function dropped({ widget: { id, x, y, width, height }, what, by }: Drag): Widget[] {
     const [across, down] = [Math.round(by.x / pitch.x), Math.round(by.y / pitch.y)];
     if (across === 0 && down === 0) return widgets;
-    return what === "move" ? moved(widgets, id, x + across, y + down) : resized(widgets, id, width + across, height + down);
+    return what === "move"
+      ? moved(widgets, id, x + across, y + down)
+      : resized(widgets, id, width + across, height + down);
   }
   const shown = drag ? dropped(drag) : widgets;
 
@@ -68,7 +77,12 @@ export function Board({ scope, editing }: { scope: Scope; editing: BoardEditing 
       if (across === undefined || down === undefined) return;
       event.preventDefault();
       const { id, x, y, width, height } = widget;
-      const next = what === "resize" || event.shiftKey ? resized(widgets, id, width + across, height + down) : down ? stepped(widgets, id, down) : moved(widgets, id, x + across, y);
+      const next =
+        what === "resize" || event.shiftKey
+          ? resized(widgets, id, width + across, height + down)
+          : down
+            ? stepped(widgets, id, down)
+            : moved(widgets, id, x + across, y);
       editing?.onChange(next);
       const now = next.find((it) => it.id === id) ?? widget;
       setSaid(`Column ${now.x + 1}, row ${now.y + 1}, ${now.width} wide and ${now.height} high`);
@@ -79,7 +93,11 @@ export function Board({ scope, editing }: { scope: Scope; editing: BoardEditing 
 
   // While it is edited the order stays, as an element that moves in the page loses the focus and the pointer.
   return (
-    <div ref={grid} className={cx("grid shrink-0 grid-cols-12", editing && "mb-40 select-none")} style={{ gap: GAP, gridAutoRows: ROW }}>
+    <div
+      ref={grid}
+      className={cx("grid shrink-0 grid-cols-12", editing && "mb-40 select-none")}
+      style={{ gap: GAP, gridAutoRows: ROW }}
+    >
       {(editing ? shown : inReadingOrder(shown)).map((widget) => {
         const name = widget.title || "the widget";
         const held = drag?.widget.id === widget.id ? drag : undefined;
@@ -98,14 +116,33 @@ export function Board({ scope, editing }: { scope: Scope; editing: BoardEditing 
           <>
             <IconButton small icon={Pencil} label={`Edit ${name}`} onClick={() => editing.onEdit(widget)} />
             <IconButton small icon={CopyPlus} label={`Duplicate ${name}`} onClick={() => editing.onCopy(widget)} />
-            <IconButton small icon={Trash2} label={`Remove ${name}`} className="mr-1" onClick={() => editing.onChange(tidied(widgets.filter(({ id }) => id !== widget.id)))} />
+            <IconButton
+              small
+              icon={Trash2}
+              label={`Remove ${name}`}
+              className="mr-1"
+              onClick={() => editing.onChange(tidied(widgets.filter(({ id }) => id !== widget.id)))}
+            />
           </>
         );
         // The card follows the pointer, and its cell shows where it will land.
-        const translate = held?.what === "move" ? `${held.by.x - (widget.x - held.widget.x) * pitch.x}px ${held.by.y - (widget.y - held.widget.y) * pitch.y}px` : undefined;
+        const translate =
+          held?.what === "move"
+            ? `${held.by.x - (widget.x - held.widget.x) * pitch.x}px ${held.by.y - (widget.y - held.widget.y) * pitch.y}px`
+            : undefined;
         return (
-          <div key={widget.id} style={area(widget)} className={cx("min-w-0 break-inside-avoid rounded-xl", held && "z-20 bg-accent-soft outline-2 outline-accent outline-dashed")}>
-            <div className={cx("relative size-full rounded-xl", translate && "opacity-90 shadow-popup")} style={{ translate }}>
+          <div
+            key={widget.id}
+            style={area(widget)}
+            className={cx(
+              "min-w-0 break-inside-avoid rounded-xl",
+              held && "z-20 bg-accent-soft outline-2 outline-accent outline-dashed",
+            )}
+          >
+            <div
+              className={cx("relative size-full rounded-xl", translate && "opacity-90 shadow-popup")}
+              style={{ translate }}
+            >
               <WidgetCard scope={scope} widget={widget} grip={grip} tools={tools} />
               {editing && (
                 <button

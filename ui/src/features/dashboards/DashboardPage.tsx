@@ -33,13 +33,25 @@ function RightsDialog({ draft, onClose }: { draft: Draft<"dashboard">; onClose()
     await draft.save();
   }
   return (
-    <Confirm title={lent ? "Run with each viewer's rights?" : "Run as its owner?"} action={lent ? "Use viewers' rights" : "Run as the owner"} run={toggle} onClose={onClose}>
+    <Confirm
+      title={lent ? "Run with each viewer's rights?" : "Run as its owner?"}
+      action={lent ? "Use viewers' rights" : "Run as the owner"}
+      run={toggle}
+      onClose={onClose}
+    >
       {lent ? (
-        <p className="text-muted">Each viewer will see only the data that is shared with them, and widgets over other data will fail for them.</p>
+        <p className="text-muted">
+          Each viewer will see only the data that is shared with them, and widgets over other data will fail for them.
+        </p>
       ) : (
         <>
-          <p className="text-muted">Viewers get the widgets' results as the owner would, and no other access to the tables behind them.</p>
-          <Notice tone="warning">Everyone who can view it can open and export every row of each widget, for any value of a filter that is not fixed.</Notice>
+          <p className="text-muted">
+            Viewers get the widgets' results as the owner would, and no other access to the tables behind them.
+          </p>
+          <Notice tone="warning">
+            Everyone who can view it can open and export every row of each widget, for any value of a filter that is not
+            fixed.
+          </Notice>
         </>
       )}
       {draft.changed && <p className="text-muted">Your unsaved changes are saved too.</p>}
@@ -60,7 +72,11 @@ function DashboardEditor(opened: Opened<"dashboard">) {
   const [full, setFull] = useFullScreen();
   usePrintLayout(page);
   const values = useFilterValues(definition.filters);
-  const scope: Scope = { saved: saved && !editing ? { id: saved.id, revision: saved.revision } : undefined, dashboard: definition, values };
+  const scope: Scope = {
+    saved: saved && !editing ? { id: saved.id, revision: saved.revision } : undefined,
+    dashboard: definition,
+    values,
+  };
 
   const refresh = () => refreshing.set(null);
   const group = "Dashboard";
@@ -72,20 +88,49 @@ function DashboardEditor(opened: Opened<"dashboard">) {
           { group, title: "Resize it", keys: "shift+arrows" },
         ]
       : [
-          { group, title: "Edit the dashboard", icon: Pencil, keys: "e", disabled: !draft.editable || full, run: () => setWantsEdit(true) },
+          {
+            group,
+            title: "Edit the dashboard",
+            icon: Pencil,
+            keys: "e",
+            disabled: !draft.editable || full,
+            run: () => setWantsEdit(true),
+          },
           { group, title: "Refresh every widget", icon: RefreshCw, keys: "r", run: refresh },
-          { group, title: full ? "Leave full screen" : "Full screen", icon: Maximize, keys: full ? "escape" : "f", run: () => setFull(!full) },
+          {
+            group,
+            title: full ? "Leave full screen" : "Full screen",
+            icon: Maximize,
+            keys: full ? "escape" : "f",
+            run: () => setFull(!full),
+          },
         ],
   );
   const board: BoardEditing = {
     onChange: (widgets) => change({ widgets }),
     onEdit: setOpen,
-    onCopy: (widget) => change({ widgets: [...widgets, { ...widget, id: newId().slice(0, 8), ...freePlace(widgets, widget.width, widget.height) }] }),
+    onCopy: (widget) =>
+      change({
+        widgets: [
+          ...widgets,
+          { ...widget, id: newId().slice(0, 8), ...freePlace(widgets, widget.width, widget.height) },
+        ],
+      }),
   };
   const more = [
     ...(editing ? [] : [{ title: "Print", icon: Printer, keys: "mod+p", run: printPage }]),
-    ...(saved ? [{ title: "Copy link", icon: Link2, run: () => copyText(location.href, "the link, with its filters") }] : []),
-    ...(draft.owns ? [{ title: definition.run_as_owner ? "Run with viewers' rights" : "Run as its owner", icon: KeyRound, run: () => setOpen("rights") }] : []),
+    ...(saved
+      ? [{ title: "Copy link", icon: Link2, run: () => copyText(location.href, "the link, with its filters") }]
+      : []),
+    ...(draft.owns
+      ? [
+          {
+            title: definition.run_as_owner ? "Run with viewers' rights" : "Run as its owner",
+            icon: KeyRound,
+            run: () => setOpen("rights"),
+          },
+        ]
+      : []),
   ];
   const badge = definition.run_as_owner && (
     <Badge tone="accent">
@@ -120,7 +165,12 @@ function DashboardEditor(opened: Opened<"dashboard">) {
           </>
         )}
       </EditorBar>
-      <div className={cx("flex min-h-0 grow flex-col overflow-y-auto print:overflow-visible", full && "fixed inset-0 z-20 bg-canvas")}>
+      <div
+        className={cx(
+          "flex min-h-0 grow flex-col overflow-y-auto print:overflow-visible",
+          full && "fixed inset-0 z-20 bg-canvas",
+        )}
+      >
         <div ref={setPage} className="flex grow flex-col gap-3 px-5 pt-3 pb-5 print:block print:space-y-3">
           {full && (
             <div className="flex items-center justify-between pt-1">
@@ -148,7 +198,17 @@ function DashboardEditor(opened: Opened<"dashboard">) {
             scope={scope}
             widget={edited}
             onApply={(content, filters) =>
-              change((dashboard) => (edited ? withFilters({ ...dashboard, widgets: widgets.map((it) => (it.id === edited.id ? { ...it, ...content } : it)) }, filters) : withWidget(dashboard, content, filters)))
+              change((dashboard) =>
+                edited
+                  ? withFilters(
+                      {
+                        ...dashboard,
+                        widgets: widgets.map((it) => (it.id === edited.id ? { ...it, ...content } : it)),
+                      },
+                      filters,
+                    )
+                  : withWidget(dashboard, content, filters),
+              )
             }
             onClose={close}
           />

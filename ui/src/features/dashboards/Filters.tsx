@@ -22,7 +22,13 @@ export function useFilterValues(filters: Parameter[] = []): Arguments {
   );
 }
 
-export function Filters({ scope, onEdit }: { scope: Scope; onEdit: ((change: Partial<Dashboard>) => void) | undefined }) {
+export function Filters({
+  scope,
+  onEdit,
+}: {
+  scope: Scope;
+  onEdit: ((change: Partial<Dashboard>) => void) | undefined;
+}) {
   const navigate = useNavigate();
   const [editing, setEditing] = useState<number>();
   const { filters = [], widgets = [] } = scope.dashboard;
@@ -34,7 +40,10 @@ export function Filters({ scope, onEdit }: { scope: Scope; onEdit: ((change: Par
   };
   function change(next: Parameter[], at: number) {
     const [from, to] = [filters[at]?.name, next.length < filters.length ? undefined : next[at]?.name];
-    onEdit?.({ filters: next, widgets: from && from !== to ? widgets.map((widget) => rebound(widget, from, to)) : widgets });
+    onEdit?.({
+      filters: next,
+      widgets: from && from !== to ? widgets.map((widget) => rebound(widget, from, to)) : widgets,
+    });
   }
   return (
     <section aria-label="Filters" className="flex min-w-0 flex-wrap items-end gap-x-3 gap-y-1">
@@ -42,7 +51,16 @@ export function Filters({ scope, onEdit }: { scope: Scope; onEdit: ((change: Par
         parameters={filters}
         values={scope.values}
         source={source}
-        aside={(filter, at) => onEdit && <IconButton small icon={Pencil} label={`Edit the filter ${titleOf(filter)}`} onClick={() => setEditing(at)} />}
+        aside={(filter, at) =>
+          onEdit && (
+            <IconButton
+              small
+              icon={Pencil}
+              label={`Edit the filter ${titleOf(filter)}`}
+              onClick={() => setEditing(at)}
+            />
+          )
+        }
         onChange={(values) => void navigate({ to: ".", search: values as never, replace: true })}
       />
       {onEdit && (
@@ -50,7 +68,15 @@ export function Filters({ scope, onEdit }: { scope: Scope; onEdit: ((change: Par
           Add a filter
         </Button>
       )}
-      {editing !== undefined && <ParameterDialog noun="filter" all={filters} at={editing} onChange={(next) => change(next, editing)} onClose={() => setEditing(undefined)} />}
+      {editing !== undefined && (
+        <ParameterDialog
+          noun="filter"
+          all={filters}
+          at={editing}
+          onChange={(next) => change(next, editing)}
+          onClose={() => setEditing(undefined)}
+        />
+      )}
     </section>
   );
 }

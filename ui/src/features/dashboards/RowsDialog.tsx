@@ -29,7 +29,11 @@ export default function RowsDialog({ title, data, onClose }: { title: string; da
   const rows = useQuery({
     queryKey: ["widget-rows", source.key, sort],
     async queryFn({ signal }) {
-      const result = await source.run(sort ? sortedSql(source.body, source.columns, sort) : source.body, SHOWN_ROWS, signal);
+      const result = await source.run(
+        sort ? sortedSql(source.body, source.columns, sort) : source.body,
+        SHOWN_ROWS,
+        signal,
+      );
       return { ...result, table: asColumnsOf(source.columns, result.table) };
     },
     structuralSharing: false,
@@ -37,7 +41,13 @@ export default function RowsDialog({ title, data, onClose }: { title: string; da
     gcTime: 0,
   });
   const exporting = (
-    <Menu trigger={<Button variant="ghost" icon={Download}>Export</Button>}>
+    <Menu
+      trigger={
+        <Button variant="ghost" icon={Download}>
+          Export
+        </Button>
+      }
+    >
       <ExportItems name={title} fetchFile={fetchFile} />
     </Menu>
   );
@@ -45,14 +55,27 @@ export default function RowsDialog({ title, data, onClose }: { title: string; da
     <Dialog wide="very" title={title} onClose={onClose}>
       <div className="flex flex-wrap items-center gap-2 empty:hidden">
         {sql && <Segmented label="View" value={view} options={VIEWS} onChange={setView} />}
-        {parameters.map(({ name, values }) => values.length > 0 && <Badge key={name}>{`${name}: ${values.join(", ")}`.slice(0, 80)}</Badge>)}
+        {parameters.map(
+          ({ name, values }) =>
+            values.length > 0 && <Badge key={name}>{`${name}: ${values.join(", ")}`.slice(0, 80)}</Badge>,
+        )}
       </div>
       <div className="flex h-[62vh] flex-col overflow-hidden rounded-lg border bg-surface">
         {view === "sql" && sql ? (
           <SqlView label="SQL of the widget" sql={sql} />
         ) : (
           <Loaded query={rows} what="the rows">
-            {(result) => <Grid label="Rows" table={result.table} capped={result.truncated} sort={sort} onSort={setSort} status={<RowCount result={result} />} actions={exporting} />}
+            {(result) => (
+              <Grid
+                label="Rows"
+                table={result.table}
+                capped={result.truncated}
+                sort={sort}
+                onSort={setSort}
+                status={<RowCount result={result} />}
+                actions={exporting}
+              />
+            )}
           </Loaded>
         )}
       </div>

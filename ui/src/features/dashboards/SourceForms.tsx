@@ -45,12 +45,21 @@ function Binding({ parameter, source, filters, onChange }: FormProps<"workflow">
     onChange({
       ...source,
       fixed: next === FIXED ? { ...otherFixed, [name]: parameter.default ?? "" } : otherFixed,
-      filters: [FIXED, NEW_FILTER, name].includes(next) ? otherFilters : { ...otherFilters, [name]: next === DEFAULT ? "" : next },
+      filters: [FIXED, NEW_FILTER, name].includes(next)
+        ? otherFilters
+        : { ...otherFilters, [name]: next === DEFAULT ? "" : next },
     });
   return (
     <Group title={`${titleOf(parameter)} comes from`} hint={value === FIXED && "No viewer can change it."}>
       <Select label={`${titleOf(parameter)} comes from`} value={value} options={options} onChange={choose} />
-      {value === FIXED && <ParameterInput parameter={parameter} label={`Fixed value of ${titleOf(parameter)}`} value={fixed} onChange={(next) => onChange({ ...source, fixed: { ...otherFixed, [name]: next ?? "" } })} />}
+      {value === FIXED && (
+        <ParameterInput
+          parameter={parameter}
+          label={`Fixed value of ${titleOf(parameter)}`}
+          value={fixed}
+          onChange={(next) => onChange({ ...source, fixed: { ...otherFixed, [name]: next ?? "" } })}
+        />
+      )}
     </Group>
   );
 }
@@ -63,19 +72,38 @@ export function WorkflowForm(props: FormProps<"workflow"> & { onWanted(parameter
   const definition = published.data?.definition;
   const onWanted = useLatest(props.onWanted);
   useEffect(() => {
-    onWanted.current(definition?.parameters?.filter(({ name }) => source.filters?.[name] === undefined && source.fixed?.[name] === undefined) ?? []);
+    onWanted.current(
+      definition?.parameters?.filter(
+        ({ name }) => source.filters?.[name] === undefined && source.fixed?.[name] === undefined,
+      ) ?? [],
+    );
     return () => onWanted.current([]);
   }, [definition, source.filters, source.fixed, onWanted]);
-  const options = workflows.data?.flatMap(({ name, published }) => (published == null ? [] : { value: name, label: name, icon: Network, detail: `Version ${published}` }));
+  const options = workflows.data?.flatMap(({ name, published }) =>
+    published == null ? [] : { value: name, label: name, icon: Network, detail: `Version ${published}` },
+  );
   return (
     <>
       <Group title="Workflow" hint={options?.length === 0 && "No workflow is published yet."}>
-        <Finder label="Workflow" placeholder={source.workflow || "Find a published workflow"} options={options} error={workflows.error} value={source.workflow} onChange={(workflow) => workflow && onChange({ type: "workflow", workflow, query: "" }, {})} />
+        <Finder
+          label="Workflow"
+          placeholder={source.workflow || "Find a published workflow"}
+          options={options}
+          error={workflows.error}
+          value={source.workflow}
+          onChange={(workflow) => workflow && onChange({ type: "workflow", workflow, query: "" }, {})}
+        />
       </Group>
       {published.error && <ErrorNotice error={published.error} />}
       {definition && (
         <Group title="Query">
-          <ColumnPicker label="Query" placeholder="Choose a query" columns={definition.queries} value={source.query} onChange={(query) => onChange({ ...source, query }, { title: query })} />
+          <ColumnPicker
+            label="Query"
+            placeholder="Choose a query"
+            columns={definition.queries}
+            value={source.query}
+            onChange={(query) => onChange({ ...source, query }, { title: query })}
+          />
         </Group>
       )}
       {definition?.parameters?.map((parameter) => (
@@ -88,15 +116,35 @@ export function WorkflowForm(props: FormProps<"workflow"> & { onWanted(parameter
 export function SavedQueryForm({ source, onChange }: FormProps<"saved_query">) {
   const queries = useQuery(savedQueriesQuery);
   const key = ({ name, id }: { name: string; id: number }) => `${name}#${id}`;
-  const find = (wanted: string | null) => queries.data?.find((query) => key(query) === wanted) ?? queries.data?.find(({ name }) => name === wanted);
+  const find = (wanted: string | null) =>
+    queries.data?.find((query) => key(query) === wanted) ?? queries.data?.find(({ name }) => name === wanted);
   const chosen = find(source.query);
   const choose = (wanted: string | null) => {
     const query = find(wanted);
     if (query) onChange({ ...source, query: key(query) }, { title: query.name, chart: query.chart });
   };
   return (
-    <Group title="Saved query" hint={queries.data?.length === 0 ? "Save one in the workbench first." : "It takes no filters. For those, use a workflow or a metric."}>
-      <Finder label="Saved query" placeholder={source.query || "Find a saved query"} options={queries.data?.map((query) => ({ value: key(query), label: query.name, icon: SquareTerminal, detail: query.owner ?? undefined }))} error={queries.error} value={chosen ? key(chosen) : null} onChange={choose} />
+    <Group
+      title="Saved query"
+      hint={
+        queries.data?.length === 0
+          ? "Save one in the workbench first."
+          : "It takes no filters. For those, use a workflow or a metric."
+      }
+    >
+      <Finder
+        label="Saved query"
+        placeholder={source.query || "Find a saved query"}
+        options={queries.data?.map((query) => ({
+          value: key(query),
+          label: query.name,
+          icon: SquareTerminal,
+          detail: query.owner ?? undefined,
+        }))}
+        error={queries.error}
+        value={chosen ? key(chosen) : null}
+        onChange={choose}
+      />
     </Group>
   );
 }
@@ -105,8 +153,13 @@ type MetricBinding = NonNullable<SourceOf<"metric">["filters"]>[number];
 
 function usualBinding({ name, type }: Parameter, dimensions: ReturnType<typeof useDimensions>): MetricBinding {
   const dated = type.startsWith("date");
-  const dimension = dimensions.find((it) => it.name === name) ?? (dated ? dimensions.find((it) => it.type === "date") : undefined);
-  return { filter: name, dimension: dimension?.name ?? "", operator: type === "multi_select" ? "in" : dated ? "at_least" : "equals" };
+  const dimension =
+    dimensions.find((it) => it.name === name) ?? (dated ? dimensions.find((it) => it.type === "date") : undefined);
+  return {
+    filter: name,
+    dimension: dimension?.name ?? "",
+    operator: type === "multi_select" ? "in" : dated ? "at_least" : "equals",
+  };
 }
 
 function MetricBindings({ source, filters, set, onChange }: FormProps<"metric"> & { set: MetricSet }) {
@@ -116,14 +169,39 @@ function MetricBindings({ source, filters, set, onChange }: FormProps<"metric"> 
   if (!next) return <p className="text-sm text-faint">Add a filter to the dashboard, and it can narrow this widget.</p>;
   return (
     <Group title="The dashboard's filters">
-      <Repeated boxed noun="filter" items={bindings} blank={() => usualBinding(next, dimensions)} onChange={(filters) => onChange({ ...source, filters })}>
+      <Repeated
+        boxed
+        noun="filter"
+        items={bindings}
+        blank={() => usualBinding(next, dimensions)}
+        onChange={(filters) => onChange({ ...source, filters })}
+      >
         {(binding, put) => (
           <>
             <div className="flex gap-1.5">
-              <ColumnPicker label="Dimension" placeholder="Dimension" className={SHARE} columns={dimensions} value={binding.dimension} onChange={(dimension) => put({ ...binding, dimension })} />
-              <Select label="Operator" className={SHARE} value={binding.operator} options={OPERATOR_OPTIONS.filter(({ takes }) => takes === "one" || takes === "list")} onChange={(operator) => put({ ...binding, operator })} />
+              <ColumnPicker
+                label="Dimension"
+                placeholder="Dimension"
+                className={SHARE}
+                columns={dimensions}
+                value={binding.dimension}
+                onChange={(dimension) => put({ ...binding, dimension })}
+              />
+              <Select
+                label="Operator"
+                className={SHARE}
+                value={binding.operator}
+                options={OPERATOR_OPTIONS.filter(({ takes }) => takes === "one" || takes === "list")}
+                onChange={(operator) => put({ ...binding, operator })}
+              />
             </div>
-            <Select inlineLabel label="The filter" value={binding.filter} options={filters.map((filter) => ({ value: filter.name, label: titleOf(filter) }))} onChange={(filter) => put({ ...binding, filter })} />
+            <Select
+              inlineLabel
+              label="The filter"
+              value={binding.filter}
+              options={filters.map((filter) => ({ value: filter.name, label: titleOf(filter) }))}
+              onChange={(filter) => put({ ...binding, filter })}
+            />
           </>
         )}
       </Repeated>
@@ -144,12 +222,22 @@ export function MetricForm(props: FormProps<"metric">) {
     const { definition } = await fetchSaved("metrics", id);
     const dimensions = definition.dimensions?.map(({ name }) => ({ name, type: undefined })) ?? [];
     const bindings = filters.map((filter) => usualBinding(filter, dimensions)).filter(({ dimension }) => dimension);
-    onChange({ type: "metric", metrics: definition.name, query: fitted({ measures: [] }, definition), filters: bindings }, {});
+    onChange(
+      { type: "metric", metrics: definition.name, query: fitted({ measures: [] }, definition), filters: bindings },
+      {},
+    );
   }
   return (
     <>
       <Group title="Metrics" hint={sets.data?.length === 0 && "Define some under Data Catalog, Metrics."}>
-        <Finder label="Metrics" placeholder={source.metrics || "Find a set of metrics"} options={sets.data?.map(({ name }) => ({ value: name, label: name, icon: Gauge }))} error={sets.error} value={source.metrics} onChange={(name) => void choose(name).catch(toastError)} />
+        <Finder
+          label="Metrics"
+          placeholder={source.metrics || "Find a set of metrics"}
+          options={sets.data?.map(({ name }) => ({ value: name, label: name, icon: Gauge }))}
+          error={sets.error}
+          value={source.metrics}
+          onChange={(name) => void choose(name).catch(toastError)}
+        />
       </Group>
       {saved.error && <ErrorNotice error={saved.error} />}
       {set && (

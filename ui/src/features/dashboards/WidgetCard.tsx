@@ -89,7 +89,9 @@ function DataCard({ scope, widget, grip, tools }: CardProps) {
           </span>
         )}
         {tools ?? (
-          <Menu trigger={<IconButton small icon={Ellipsis} label={`Actions for ${name}`} className="mx-1 print:hidden" />}>
+          <Menu
+            trigger={<IconButton small icon={Ellipsis} label={`Actions for ${name}`} className="mx-1 print:hidden" />}
+          >
             {data && (
               <>
                 <MenuItem icon={Table2} onClick={() => setOpen(true)}>
@@ -108,7 +110,13 @@ function DataCard({ scope, widget, grip, tools }: CardProps) {
       {query.isError ? (
         <Trouble error={query.error} onRetry={refresh} />
       ) : data && spec ? (
-        <div className={cx("flex min-h-0 grow transition-opacity", query.isPlaceholderData && "opacity-40", (spec.kind === "table" || spec.kind === "pivot") && "mt-1 border-t")}>
+        <div
+          className={cx(
+            "flex min-h-0 grow transition-opacity",
+            query.isPlaceholderData && "opacity-40",
+            (spec.kind === "table" || spec.kind === "pivot") && "mt-1 border-t",
+          )}
+        >
           <Boundary what="the widget">
             <Chart bare title={title} spec={spec} source={data.source} />
           </Boundary>
@@ -128,7 +136,10 @@ export function WidgetCard(props: CardProps) {
   // Without a title it is part of the page, like a heading, and no card.
   if (!title) {
     return (
-      <section aria-label="Text" className={cx(FRAME, "flex-row!", !!tools && "border border-dashed border-line-strong bg-canvas px-1.5")}>
+      <section
+        aria-label="Text"
+        className={cx(FRAME, "flex-row!", !!tools && "border border-dashed border-line-strong bg-canvas px-1.5")}
+      >
         {grip && <div className="pt-2.5">{grip}</div>}
         <Markdown text={source.text} className="mt-auto max-h-full grow overflow-y-auto px-1 py-1" />
         {tools && <div className="flex items-start pt-2.5">{tools}</div>}

@@ -32,11 +32,14 @@ const SOURCES: { value: Source["type"]; label: string; blank: Source }[] = [
 
 const SAMPLE_ROWS = 2000;
 
-const isChosen = (source: Source) => (source.type === "markdown" ? source.text : source.type === "metric" ? source.metrics : source.query) !== "";
+const isChosen = (source: Source) =>
+  (source.type === "markdown" ? source.text : source.type === "metric" ? source.metrics : source.query) !== "";
 
 /** Without the rows of its form that are still being filled in. */
 const finished = (source: Source): Source =>
-  source.type === "metric" ? { ...source, query: complete(source.query), filters: source.filters?.filter(({ dimension }) => dimension) } : source;
+  source.type === "metric"
+    ? { ...source, query: complete(source.query), filters: source.filters?.filter(({ dimension }) => dimension) }
+    : source;
 
 interface WidgetDialogProps {
   scope: Scope;
@@ -67,7 +70,11 @@ export default function WidgetDialog({ scope, widget, onApply, onClose }: Widget
   const shows = source.type !== "markdown" && isChosen(source);
   const asked = shows && settled.type === source.type && isChosen(settled);
   const previewed = { id: "preview", x: 0, y: 0, width: 2, height: 2, source: finished(settled) };
-  const { query, refresh } = useWidget({ ...scope, saved: undefined, dashboard: withFilters(scope.dashboard, wanted) }, previewed, asked);
+  const { query, refresh } = useWidget(
+    { ...scope, saved: undefined, dashboard: withFilters(scope.dashboard, wanted) },
+    previewed,
+    asked,
+  );
   const data = asked && query.isSuccess ? query.data : undefined;
   const sample = useQuery({
     queryKey: ["widget-sample", data?.source.key],
@@ -83,9 +90,15 @@ export default function WidgetDialog({ scope, widget, onApply, onClose }: Widget
   const spec = data?.metric ? specOf(data, chart) : sample.data && chartFor(sample.data, readSpec(chart));
   const error = asked && (query.error ?? sample.error);
   // A widget whose rows cannot be read just now keeps the chart that it had.
-  const ready = source.type === "markdown" ? isChosen(source) : settled === source && !query.isPlaceholderData && !!(spec || error);
+  const ready =
+    source.type === "markdown" ? isChosen(source) : settled === source && !query.isPlaceholderData && !!(spec || error);
   const apply = () => {
-    const content = { title: title || undefined, source: finished(source), chart: shows ? (spec ?? chart) : undefined, direct };
+    const content = {
+      title: title || undefined,
+      source: finished(source),
+      chart: shows ? (spec ?? chart) : undefined,
+      direct,
+    };
     onApply(content, wanted);
     onClose();
   };
@@ -103,7 +116,9 @@ export default function WidgetDialog({ scope, widget, onApply, onClose }: Widget
     if (!data || !spec) return <Loading what="the preview" />;
     return (
       <>
-        {sample.data && !data.metric && <ChartSettings spec={spec} sample={sample.data} suggested={suggestKinds(sample.data)} onChange={setChart} />}
+        {sample.data && !data.metric && (
+          <ChartSettings spec={spec} sample={sample.data} suggested={suggestKinds(sample.data)} onChange={setChart} />
+        )}
         <div className="flex min-w-0 grow flex-col">
           {data.metric && (
             <div className="flex h-11 shrink-0 items-center gap-3 border-b px-3">
@@ -129,22 +144,38 @@ export default function WidgetDialog({ scope, widget, onApply, onClose }: Widget
     <Dialog wide="very" title={widget ? "Edit the widget" : "Add a widget"} footer={footer} onClose={onClose}>
       <div className="flex h-[66vh] gap-3">
         <div className="-m-1 flex w-82 shrink-0 flex-col gap-3 overflow-y-auto p-1 pr-2 *:shrink-0">
-          <Segmented label="Kind of widget" value={source.type} options={SOURCES} onChange={(type) => onChange(SOURCES.find(({ value }) => value === type)?.blank ?? source, {})} />
+          <Segmented
+            label="Kind of widget"
+            value={source.type}
+            options={SOURCES}
+            onChange={(type) => onChange(SOURCES.find(({ value }) => value === type)?.blank ?? source, {})}
+          />
           <LabelledInput label="Title" value={title} onChange={setTypedTitle} />
           {source.type === "workflow" && <WorkflowForm {...form} source={source} onWanted={setWanted} />}
           {source.type === "saved_query" && <SavedQueryForm {...form} source={source} />}
           {source.type === "metric" && <MetricForm {...form} source={source} />}
           {source.type === "markdown" && (
-            <textarea aria-label="Markdown" placeholder="## A heading, or notes in Markdown" className="control h-auto grow resize-none py-1.5 font-mono text-sm" value={source.text} onChange={(event) => setSource({ ...source, text: event.target.value })} />
+            <textarea
+              aria-label="Markdown"
+              placeholder="## A heading, or notes in Markdown"
+              className="control h-auto grow resize-none py-1.5 font-mono text-sm"
+              value={source.text}
+              onChange={(event) => setSource({ ...source, text: event.target.value })}
+            />
           )}
           {(data?.is_live || direct) && (
             <Checkbox checked={direct} onChange={setDirect}>
               Ask the connection each time
-              <span className="block text-sm font-normal text-faint">Otherwise the dashboard's schedule, if it has one, refreshes it.</span>
+              <span className="block text-sm font-normal text-faint">
+                Otherwise the dashboard's schedule, if it has one, refreshes it.
+              </span>
             </Checkbox>
           )}
         </div>
-        <section aria-label="Preview of the widget" className="flex min-w-0 grow overflow-hidden rounded-lg border bg-surface">
+        <section
+          aria-label="Preview of the widget"
+          className="flex min-w-0 grow overflow-hidden rounded-lg border bg-surface"
+        >
           <Boundary what="the preview">{preview()}</Boundary>
         </section>
       </div>

@@ -56,11 +56,18 @@ export function useWidget(scope: Scope, widget: Widget, enabled = true) {
         key: JSON.stringify([opened.key, pinned]),
         body: "FROM result",
         columns: withMeanings({ columns, rowCount: 0 }, opened.meanings).columns,
-        run: (sql, limit, signal) => rowsOf(api.POST("/widgets/query", { body: { request: pinned, sql, limit }, ...AS_ARROW, signal }), timeZone).catch(reopen),
+        run: (sql, limit, signal) =>
+          rowsOf(
+            api.POST("/widgets/query", { body: { request: pinned, sql, limit }, ...AS_ARROW, signal }),
+            timeZone,
+          ).catch(reopen),
       };
       const fetchFile = (format: ExportFormat, signal: AbortSignal): Promise<Blob> =>
         ok(api.POST("/widgets/export", { body: { request: pinned, format }, parseAs: "blob", signal })).catch(reopen);
-      const metric = widget.source.type === "metric" ? { query: widget.source.query, columns: source.columns, nonAdditive: opened.non_additive } : undefined;
+      const metric =
+        widget.source.type === "metric"
+          ? { query: widget.source.query, columns: source.columns, nonAdditive: opened.non_additive }
+          : undefined;
       return { ...opened, source, fetchFile, metric };
     },
     enabled,

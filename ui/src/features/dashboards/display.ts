@@ -9,7 +9,11 @@ const PAGE_WIDTH = 975;
 export function usePrintLayout(page: HTMLElement | null): void {
   useEffect(() => {
     if (!page) return;
-    const fit = () => Object.assign(page.style, { width: `${page.clientWidth}px`, zoom: String(Math.min(1, PAGE_WIDTH / page.clientWidth)) });
+    const fit = () =>
+      Object.assign(page.style, {
+        width: `${page.clientWidth}px`,
+        zoom: String(Math.min(1, PAGE_WIDTH / page.clientWidth)),
+      });
     const release = () => Object.assign(page.style, { width: "", zoom: "" });
     addEventListener("beforeprint", fit);
     addEventListener("afterprint", release);

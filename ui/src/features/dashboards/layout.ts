@@ -28,7 +28,8 @@ function stacked<T extends Box>(boxes: T[]): T[] {
   return placed;
 }
 
-const inOrderOf = <T extends Box>(boxes: T[], placed: T[]) => boxes.map((box) => placed.find(({ id }) => id === box.id) ?? box);
+const inOrderOf = <T extends Box>(boxes: T[], placed: T[]) =>
+  boxes.map((box) => placed.find(({ id }) => id === box.id) ?? box);
 
 export const tidied = <T extends Box>(boxes: T[]) => inOrderOf(boxes, stacked(inReadingOrder(boxes)));
 
@@ -55,7 +56,11 @@ export function stepped<T extends Box>(boxes: T[], id: string, direction: -1 | 1
 }
 
 export function resized<T extends Box>(boxes: T[], id: string, width: number, height: number): T[] {
-  const sized = (box: T) => ({ ...box, width: clamp(width, Math.min(LEAST_WIDTH, COLUMNS - box.x), COLUMNS - box.x), height: clamp(height, LEAST_HEIGHT, MOST_HEIGHT) });
+  const sized = (box: T) => ({
+    ...box,
+    width: clamp(width, Math.min(LEAST_WIDTH, COLUMNS - box.x), COLUMNS - box.x),
+    height: clamp(height, LEAST_HEIGHT, MOST_HEIGHT),
+  });
   return inOrderOf(boxes, stacked(inReadingOrder(boxes).map((box) => (box.id === id ? sized(box) : box))));
 }
 
@@ -63,7 +68,12 @@ export function resized<T extends Box>(boxes: T[], id: string, width: number, he
 export function freePlace(boxes: Box[], width: number, height: number): Omit<Box, "id"> {
   const places = Array.from({ length: COLUMNS - width + 1 }, (_, x) => {
     const box = { id: "", x, y: 0, width, height };
-    return { x, y: Math.max(0, ...boxes.filter((other) => !sideBySide(box, other)).map((other) => other.y + other.height)), width, height };
+    return {
+      x,
+      y: Math.max(0, ...boxes.filter((other) => !sideBySide(box, other)).map((other) => other.y + other.height)),
+      width,
+      height,
+    };
   });
   return places.reduce((best, place) => (place.y < best.y ? place : best));
 }

@@ -18,6 +18,7 @@ import { copyText, toastError } from "@/components/Toasts";
 import { When } from "@/components/When";
 import { SyncedFrom } from "@/features/apps/SyncedFrom";
 import { Figure, OriginMark, STATUS_OPTIONS, StatusBadge } from "@/features/catalog/marks";
+import { MadeBy } from "@/features/prep/PreparedTable";
 import { formatBytes, formatCount } from "@/lib/format";
 import { changeTable } from "./changes";
 import { isRemote, Source } from "./Source";
@@ -112,6 +113,7 @@ export function About({ dataset, onHandOver }: { dataset: Dataset; onHandOver():
   return (
     <aside aria-label="About this table" className="w-68 shrink-0 overflow-y-auto rounded-lg border bg-surface">
       {isRemote(dataset) && <Source dataset={dataset} />}
+      <MadeBy dataset={dataset} />
       <Section title="Description">
         {canEdit ? (
           <EditableText

@@ -36,6 +36,7 @@ import { useEnginePreload } from "@/engine/preload";
 import { FavouriteButton, StatusBadge } from "@/features/catalog/marks";
 import { folderOf } from "@/features/catalog/names";
 import { MountedFindings } from "@/features/connections/store/MountedFindings";
+import { useBuildOn } from "@/features/prep/PreparedTable";
 import { RunProgress } from "@/features/runs/parts";
 import { OwnerDialog } from "@/features/sharing/OwnerDialog";
 import { ShareDialog } from "@/features/sharing/ShareDialog";
@@ -126,6 +127,7 @@ function Details({ dataset }: { dataset: Dataset }) {
       icon: RefreshCw,
       run: () => startRefresh(true),
     },
+    ...useBuildOn(name),
     { allowed: canEdit, title: "Rename", icon: Pencil, run: () => setOpen("Rename") },
     { allowed: owns, title: "Move to a folder", icon: FolderInput, run: () => setOpen("Move") },
     { allowed: owns, title: "Move to trash", icon: Trash2, danger: true, run: () => setOpen("delete") },

@@ -19,8 +19,8 @@ import type { CatalogObject, LineageGraph } from "@/api/catalog";
 import { api, DATA, ok } from "@/api/client";
 import type { Dataset } from "@/api/types";
 import { EDGE, QUIET, Zoom } from "@/components/Graph";
-import { ColumnLineage } from "@/features/prep/PreparedTable";
 import { Loaded } from "@/components/States";
+import { ColumnLineage } from "@/features/prep/PreparedTable";
 import { cx } from "@/lib/cx";
 import { formatList, plural } from "@/lib/format";
 import { groupBy } from "@/lib/groupBy";
@@ -97,7 +97,11 @@ function edgeLabel(columns: string[] | null): string {
   return columns.join(", ").length > LONGEST_LABEL ? plural(columns.length, "column") : columns.join(", ");
 }
 
-function drawing(subject: CatalogObject, files: string[] | undefined, graph: LineageGraph): { nodes: BoxNode[]; edges: Edge[] } {
+function drawing(
+  subject: CatalogObject,
+  files: string[] | undefined,
+  graph: LineageGraph,
+): { nodes: BoxNode[]; edges: Edge[] } {
   const own = keyOf(subject);
   const names = new Map(graph.nodes.map((object) => [keyOf(object), object.name]));
   const inputs = groupBy(graph.edges, ({ to }) => keyOf(to));
@@ -121,10 +125,15 @@ function drawing(subject: CatalogObject, files: string[] | undefined, graph: Lin
     const key = keyOf(object);
     const reads = inputs
       .get(key)
-      ?.map(({ from, columns }) => from.kind === "table" ? `Reads ${columnsRead(columns)} of ${names.get(keyOf(from))}` : `From ${names.get(keyOf(from))}`);
+      ?.map(({ from, columns }) =>
+        from.kind === "table"
+          ? `Reads ${columnsRead(columns)} of ${names.get(keyOf(from))}`
+          : `From ${names.get(keyOf(from))}`,
+      );
     boxes.set(key, { name: object.name, object, current: key === own, reads: reads?.join(". ") });
   }
-  for (const { from, to, columns } of graph.edges) connect(keyOf(from), keyOf(to), from.kind === "table" ? edgeLabel(columns) : undefined);
+  for (const { from, to, columns } of graph.edges)
+    connect(keyOf(from), keyOf(to), from.kind === "table" ? edgeLabel(columns) : undefined);
   const nodes = [...layOut([...boxes.keys()], [...edges.values()])].map(([id, { column, row }]) => ({
     id,
     type: "box",
@@ -157,7 +166,7 @@ function Graph({ object: { kind, id, name }, files, graph }: LineageProps & { gr
             edges={edges}
             nodeTypes={NODE_TYPES}
             edgeTypes={EDGE_TYPES}
-            >
+          >
             <Zoom fit={FIT} />
           </ReactFlow>
         </div>

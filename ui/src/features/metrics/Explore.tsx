@@ -81,11 +81,23 @@ export function Explore({ draft, query: wanted, onQuery }: ExploreProps) {
       return { source: { type: "metric", metrics: saved.name, query: shape.query } as const, chart: spec };
     }
     return (
-      <div aria-busy={answer.isPlaceholderData} className={cx("flex min-h-0 grow flex-col transition-opacity", answer.isPlaceholderData && "opacity-50 delay-200")}>
+      <div
+        aria-busy={answer.isPlaceholderData}
+        className={cx(
+          "flex min-h-0 grow flex-col transition-opacity",
+          answer.isPlaceholderData && "opacity-50 delay-200",
+        )}
+      >
         <div className="flex h-11 shrink-0 items-center gap-2 border-b pr-1.5 pl-3">
           <h2 className="grow truncate font-semibold">{title}</h2>
           <MetricChartSettings shape={shape} spec={spec} onChange={setChosen} />
-          <Menu trigger={<Button variant="ghost" icon={Download}>Export</Button>}>
+          <Menu
+            trigger={
+              <Button variant="ghost" icon={Download}>
+                Export
+              </Button>
+            }
+          >
             <ExportItems name={title} fetchFile={(format, signal) => fetchExport({ sql }, format, signal, () => {})} />
           </Menu>
           {canWrite && (
@@ -94,7 +106,16 @@ export function Explore({ draft, query: wanted, onQuery }: ExploreProps) {
             </Button>
           )}
         </div>
-        <Chart title={title} spec={spec} source={{ key, body, columns: shape.columns, run: (sql, limit, signal) => runSql({ sql, limit, timeZone }, signal) }} />
+        <Chart
+          title={title}
+          spec={spec}
+          source={{
+            key,
+            body,
+            columns: shape.columns,
+            run: (sql, limit, signal) => runSql({ sql, limit, timeZone }, signal),
+          }}
+        />
         <div className="flex h-44 shrink-0 flex-col border-t">
           <SqlView label="SQL of this answer" sql={sql} onOpen={() => openQuery(title, sql)} />
         </div>
@@ -105,7 +126,10 @@ export function Explore({ draft, query: wanted, onQuery }: ExploreProps) {
 
   return (
     <div className="flex min-h-0 grow">
-      <section aria-label="Question" className="flex w-76 shrink-0 flex-col gap-3 overflow-y-auto border-r p-3 *:shrink-0">
+      <section
+        aria-label="Question"
+        className="flex w-76 shrink-0 flex-col gap-3 overflow-y-auto border-r p-3 *:shrink-0"
+      >
         <Question set={definition} query={query} onChange={onQuery} />
       </section>
       <section aria-label="Answer" className="flex min-w-0 grow flex-col">

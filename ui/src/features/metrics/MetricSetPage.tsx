@@ -37,7 +37,9 @@ function MetricSetEditor(opened: Opened<"metrics">) {
       <div className="flex min-h-0 grow flex-col px-5 pt-2 pb-4">
         <Tabs label="Metrics" value={tab} tabs={TABS} onChange={setTab}>
           <Card>
-            <Boundary what="the metrics">{tab === "define" ? <Define draft={draft} /> : <Explore draft={draft} query={query} onQuery={setQuery} />}</Boundary>
+            <Boundary what="the metrics">
+              {tab === "define" ? <Define draft={draft} /> : <Explore draft={draft} query={query} onQuery={setQuery} />}
+            </Boundary>
           </Card>
         </Tabs>
       </div>

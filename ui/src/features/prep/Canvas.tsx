@@ -81,12 +81,27 @@ function Board({ flow, plan, height }: CanvasProps) {
     const failing = it === "checks" ? plan?.checks.some(({ error }) => error) : report?.error;
     const checks = definition.checks?.length ?? 0;
     const look = step
-      ? { title: STEPS[step.type].label, detail: step.disabled ? "Disabled" : describeStep(step) || "Not set up yet", icon: STEPS[step.type].icon, tone: "step" as const }
+      ? {
+          title: STEPS[step.type].label,
+          detail: step.disabled ? "Disabled" : describeStep(step) || "Not set up yet",
+          icon: STEPS[step.type].icon,
+          tone: "step" as const,
+        }
       : it === "checks"
-        ? { title: "Checks", detail: checks > 0 ? plural(checks, "check") : "None", icon: ShieldCheck, tone: checks > 0 ? ("step" as const) : ("table" as const) }
+        ? {
+            title: "Checks",
+            detail: checks > 0 ? plural(checks, "check") : "None",
+            icon: ShieldCheck,
+            tone: checks > 0 ? ("step" as const) : ("table" as const),
+          }
         : it === "output"
           ? { title: "Output", detail: definition.name || "Not named yet", icon: Database, tone: "output" as const }
-          : { title: definition.base.split(".").at(-1) ?? "", detail: "Base table", icon: Table2, tone: "table" as const };
+          : {
+              title: definition.base.split(".").at(-1) ?? "",
+              detail: "Base table",
+              icon: Table2,
+              tone: "table" as const,
+            };
     const id = String(it);
     const position = dragged?.id === id ? dragged.position : { x: slotOf(at) * PITCH, y: 0 };
     const onSelect = () => flow.select(it);
@@ -102,11 +117,27 @@ function Board({ flow, plan, height }: CanvasProps) {
       zIndex: dragged?.id === id ? 10 : 0,
       data: { ...look, name, problem, selected: it === selection, disabled: step?.disabled, onSelect, onKeyDown },
     });
-    if (at > 0 && !(from > 0)) edges.push({ id: `to ${id}`, source: String(order[at - 1]), target: id, targetHandle: "in" });
+    if (at > 0 && !(from > 0))
+      edges.push({ id: `to ${id}`, source: String(order[at - 1]), target: id, targetHandle: "in" });
     const table = step && tableOf(step);
     if (!table) continue;
-    const data = { title: table.split(".").at(-1) ?? "", detail: table, name: `Table ${table}`, icon: Table2, tone: "table", feeds: true, disabled: step.disabled, onSelect } as const;
-    nodes.push({ id: `table ${id}`, type: "box", position: { x: position.x, y: position.y + ABOVE }, ...sized(WIDTH, 34), data });
+    const data = {
+      title: table.split(".").at(-1) ?? "",
+      detail: table,
+      name: `Table ${table}`,
+      icon: Table2,
+      tone: "table",
+      feeds: true,
+      disabled: step.disabled,
+      onSelect,
+    } as const;
+    nodes.push({
+      id: `table ${id}`,
+      type: "box",
+      position: { x: position.x, y: position.y + ABOVE },
+      ...sized(WIDTH, 34),
+      data,
+    });
     edges.push({ id: `feeds ${id}`, source: `table ${id}`, target: id, targetHandle: "top" });
   }
   for (const [at, { table, position }] of loose.entries()) {
@@ -114,7 +145,8 @@ function Board({ flow, plan, height }: CanvasProps) {
     nodes.push({
       id,
       type: "loose",
-      position: dragged?.id === id ? dragged.position : (position ?? { x: (steps.length + 1) * PITCH + at * 176, y: -94 }),
+      position:
+        dragged?.id === id ? dragged.position : (position ?? { x: (steps.length + 1) * PITCH + at * 176, y: -94 }),
       ...sized(164, 64),
       draggable: true,
       connectable: true,
@@ -122,7 +154,8 @@ function Board({ flow, plan, height }: CanvasProps) {
     });
   }
 
-  const pointOf = ({ clientX, clientY }: { clientX: number; clientY: number }) => view.screenToFlowPosition({ x: clientX, y: clientY });
+  const pointOf = ({ clientX, clientY }: { clientX: number; clientY: number }) =>
+    view.screenToFlowPosition({ x: clientX, y: clientY });
   /** The number of the step under a point. The checks and the output count as the last step. */
   const stepAt = ({ x, y }: XYPosition) => {
     const at = Math.floor((x + (PITCH - WIDTH) / 2) / PITCH);
@@ -143,7 +176,9 @@ function Board({ flow, plan, height }: CanvasProps) {
       aria-label="Canvas"
       className="relative shrink-0 [--xy-background-color:transparent] [--xy-connectionline-stroke:var(--color-accent)]"
       style={{ height }}
-      onDragOver={(event) => Object.values(DRAGGED).some((type) => event.dataTransfer.types.includes(type)) && event.preventDefault()}
+      onDragOver={(event) =>
+        Object.values(DRAGGED).some((type) => event.dataTransfer.types.includes(type)) && event.preventDefault()
+      }
       onDrop={onDrop}
     >
       <ReactFlow

@@ -15,17 +15,38 @@ import { type FlowColumn, type Plan, usePlannedRows, usesSnapshots } from "./pla
 import type { Check } from "./steps";
 
 const KINDS: { value: Check["type"]; label: string; detail: string; blank: Check }[] = [
-  { value: "unique", label: "Unique", detail: "No two rows agree in these columns", blank: { type: "unique", columns: [] } },
-  { value: "not_null", label: "Not null", detail: "These columns always have a value", blank: { type: "not_null", columns: [] } },
-  { value: "accepted_values", label: "Accepted values", detail: "Only these, or NULL", blank: { type: "accepted_values", column: "", values: [] } },
+  {
+    value: "unique",
+    label: "Unique",
+    detail: "No two rows agree in these columns",
+    blank: { type: "unique", columns: [] },
+  },
+  {
+    value: "not_null",
+    label: "Not null",
+    detail: "These columns always have a value",
+    blank: { type: "not_null", columns: [] },
+  },
+  {
+    value: "accepted_values",
+    label: "Accepted values",
+    detail: "Only these, or NULL",
+    blank: { type: "accepted_values", column: "", values: [] },
+  },
   { value: "row_count", label: "Row count", detail: "Within bounds", blank: { type: "row_count", min: 1 } },
-  { value: "condition", label: "Condition", detail: "True for every row", blank: { type: "condition", expression: "" } },
+  {
+    value: "condition",
+    label: "Condition",
+    detail: "True for every row",
+    blank: { type: "condition", expression: "" },
+  },
 ];
 
 function describeCheck(check: Check): string {
   const kind = KINDS.find(({ value }) => value === check.type)?.label;
   if ("columns" in check) return `${kind}: ${formatList(check.columns)}`;
-  if (check.type === "row_count") return `${kind}: ${check.min ?? 0} ${check.max == null ? "or more" : `to ${check.max}`}`;
+  if (check.type === "row_count")
+    return `${kind}: ${check.min ?? 0} ${check.max == null ? "or more" : `to ${check.max}`}`;
   return `${kind}: ${check.type === "condition" ? check.expression : check.column}`;
 }
 
@@ -40,32 +61,85 @@ function Fields({ check, columns, set }: FieldsProps) {
   switch (check.type) {
     case "unique":
     case "not_null":
-      return <ColumnsPicker label="Columns" columns={columns} value={check.columns} onChange={(columns) => set({ ...check, columns })} />;
+      return (
+        <ColumnsPicker
+          label="Columns"
+          columns={columns}
+          value={check.columns}
+          onChange={(columns) => set({ ...check, columns })}
+        />
+      );
     case "accepted_values":
       return (
         <>
-          <ColumnPicker label="Column" columns={columns} value={check.column} onChange={(column) => set({ ...check, column })} />
+          <ColumnPicker
+            label="Column"
+            columns={columns}
+            value={check.column}
+            onChange={(column) => set({ ...check, column })}
+          />
           <ValuesInput label="Values" values={check.values} onChange={(values) => set({ ...check, values })} />
         </>
       );
     case "row_count":
       return (
         <div className="flex gap-1.5">
-          <Input label="At least" placeholder="At least" inputMode="numeric" className={SHARE} value={check.min?.toString()} onChange={(text) => set({ ...check, min: count(text) })} />
-          <Input label="At most" placeholder="At most" inputMode="numeric" className={SHARE} value={check.max?.toString()} onChange={(text) => set({ ...check, max: count(text) })} />
+          <Input
+            label="At least"
+            placeholder="At least"
+            inputMode="numeric"
+            className={SHARE}
+            value={check.min?.toString()}
+            onChange={(text) => set({ ...check, min: count(text) })}
+          />
+          <Input
+            label="At most"
+            placeholder="At most"
+            inputMode="numeric"
+            className={SHARE}
+            value={check.max?.toString()}
+            onChange={(text) => set({ ...check, max: count(text) })}
+          />
         </div>
       );
     case "condition":
-      return <FormulaField label="Condition" placeholder="amount >= 0" columns={columns} value={check.expression} onChange={(expression) => set({ ...check, expression })} />;
+      return (
+        <FormulaField
+          label="Condition"
+          placeholder="amount >= 0"
+          columns={columns}
+          value={check.expression}
+          onChange={(expression) => set({ ...check, expression })}
+        />
+      );
   }
 }
 
-export function ChecksForm({ checks, columns, onChange }: { checks: Check[]; columns: FlowColumn[] | undefined; onChange(checks: Check[]): void }) {
+export function ChecksForm({
+  checks,
+  columns,
+  onChange,
+}: {
+  checks: Check[];
+  columns: FlowColumn[] | undefined;
+  onChange(checks: Check[]): void;
+}) {
   return (
-    <Repeated<Check> boxed noun="check" items={checks} blank={() => ({ type: "unique", columns: [] })} onChange={onChange}>
+    <Repeated<Check>
+      boxed
+      noun="check"
+      items={checks}
+      blank={() => ({ type: "unique", columns: [] })}
+      onChange={onChange}
+    >
       {(check, set) => (
         <>
-          <Select label="Kind of check" value={check.type} options={KINDS} onChange={(type) => type !== check.type && set(KINDS.find(({ value }) => value === type)?.blank ?? check)} />
+          <Select
+            label="Kind of check"
+            value={check.type}
+            options={KINDS}
+            onChange={(type) => type !== check.type && set(KINDS.find(({ value }) => value === type)?.blank ?? check)}
+          />
           <Fields check={check} columns={columns} set={set} />
         </>
       )}
@@ -73,7 +147,15 @@ export function ChecksForm({ checks, columns, onChange }: { checks: Check[]; col
   );
 }
 
-function Outcome({ check, planned, snapshot }: { check: Check; planned: Plan["checks"][number] | undefined; snapshot: boolean }) {
+function Outcome({
+  check,
+  planned,
+  snapshot,
+}: {
+  check: Check;
+  planned: Plan["checks"][number] | undefined;
+  snapshot: boolean;
+}) {
   const rows = usePlannedRows(planned?.sql, snapshot);
   const error = planned?.error ? new ApiError(planned.error) : rows.error;
   const offending = !error && rows.data && rows.data.table.rowCount > 0 ? rows.data : undefined;
@@ -103,7 +185,12 @@ function Outcome({ check, planned, snapshot }: { check: Check; planned: Plan["ch
       )}
       {offending && (
         <div className="flex border-t" style={{ height: Math.min(offending.table.rowCount, 6) * 28 + 84 }}>
-          <Grid label={`Offending rows of ${title}`} table={offending.table} capped={offending.truncated} status={<RowCount result={offending} />} />
+          <Grid
+            label={`Offending rows of ${title}`}
+            table={offending.table}
+            capped={offending.truncated}
+            status={<RowCount result={offending} />}
+          />
         </div>
       )}
     </li>

@@ -57,30 +57,83 @@ interface ConditionsProps {
 
 export function Conditions({ conditions, columns, onChange }: ConditionsProps) {
   return (
-    <Repeated<Condition> boxed noun="condition" items={conditions} blank={() => ({ column: "", operator: "equals" })} onChange={onChange}>
+    <Repeated<Condition>
+      boxed
+      noun="condition"
+      items={conditions}
+      blank={() => ({ column: "", operator: "equals" })}
+      onChange={onChange}
+    >
       {(condition, set) => {
         const { takes } = OPERATORS[condition.operator];
         const type = columns?.find(({ name }) => name === condition.column)?.type;
-        const placeholder = type === "date" ? "2026-01-31" : type === "percent" ? "0.125 for 12.5%" : type === "boolean" ? "true or false" : "Value";
+        const placeholder =
+          type === "date"
+            ? "2026-01-31"
+            : type === "percent"
+              ? "0.125 for 12.5%"
+              : type === "boolean"
+                ? "true or false"
+                : "Value";
         const [low = "", high = ""] = condition.values ?? [];
         const isText = type === "text" || type === "category";
         return (
           <>
             <div className="flex gap-1.5">
-              <ColumnPicker label="Column" className={SHARE} columns={columns} value={condition.column} onChange={(column) => set({ ...condition, column })} />
-              <Select label="Operator" className={SHARE} value={condition.operator} options={OPERATOR_OPTIONS} onChange={(operator) => set(withOperator(condition, operator))} />
+              <ColumnPicker
+                label="Column"
+                className={SHARE}
+                columns={columns}
+                value={condition.column}
+                onChange={(column) => set({ ...condition, column })}
+              />
+              <Select
+                label="Operator"
+                className={SHARE}
+                value={condition.operator}
+                options={OPERATOR_OPTIONS}
+                onChange={(operator) => set(withOperator(condition, operator))}
+              />
             </div>
-            {takes === "one" && <Input label="Value" placeholder={placeholder} value={condition.value} onChange={(value) => set({ ...condition, value: value || undefined })} />}
-            {takes === "list" && <ValuesInput label="Values" values={condition.values ?? []} onChange={(values) => set({ ...condition, values })} />}
+            {takes === "one" && (
+              <Input
+                label="Value"
+                placeholder={placeholder}
+                value={condition.value}
+                onChange={(value) => set({ ...condition, value: value || undefined })}
+              />
+            )}
+            {takes === "list" && (
+              <ValuesInput
+                label="Values"
+                values={condition.values ?? []}
+                onChange={(values) => set({ ...condition, values })}
+              />
+            )}
             {takes === "two" && (
               <div className="flex items-center gap-1.5 text-muted *:[input]:text-ink">
-                <Input label="From" className={SHARE} placeholder={placeholder} value={low} onChange={(next) => set({ ...condition, values: [next, high] })} />
+                <Input
+                  label="From"
+                  className={SHARE}
+                  placeholder={placeholder}
+                  value={low}
+                  onChange={(next) => set({ ...condition, values: [next, high] })}
+                />
                 and
-                <Input label="To" className={SHARE} placeholder={placeholder} value={high} onChange={(next) => set({ ...condition, values: [low, next] })} />
+                <Input
+                  label="To"
+                  className={SHARE}
+                  placeholder={placeholder}
+                  value={high}
+                  onChange={(next) => set({ ...condition, values: [low, next] })}
+                />
               </div>
             )}
             {takes !== "none" && (isText || condition.ignore_case) && (
-              <Checkbox checked={condition.ignore_case ?? false} onChange={(ignore_case) => set({ ...condition, ignore_case })}>
+              <Checkbox
+                checked={condition.ignore_case ?? false}
+                onChange={(ignore_case) => set({ ...condition, ignore_case })}
+              >
                 <span className="font-normal text-muted">Ignore case</span>
               </Checkbox>
             )}

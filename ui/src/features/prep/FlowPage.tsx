@@ -44,7 +44,10 @@ function Start({ onTable }: { onTable(name: string): void }) {
   return (
     <section
       aria-label="Canvas"
-      className={cx("m-4 flex grow rounded-xl border-2 border-dashed", over ? "border-accent bg-accent-soft" : "border-line-strong")}
+      className={cx(
+        "m-4 flex grow rounded-xl border-2 border-dashed",
+        over ? "border-accent bg-accent-soft" : "border-line-strong",
+      )}
       onDragOver={(event) => {
         if (!event.dataTransfer.types.includes(DRAGGED.table)) return;
         event.preventDefault();
@@ -91,7 +94,12 @@ function FlowEditor(opened: Opened<"flow">) {
     (accept_columns) => ok(api.POST("/flows/{id}/runs", { ...byId(savedId.current ?? 0), body: { accept_columns } })),
     ({ outcome }) => {
       const id = outcome?.dataset_id;
-      toast(outcome?.summary ?? "The flow has run", id == null ? undefined : { label: "Open the table", run: () => void navigate({ to: "/data/$id", params: { id } }) });
+      toast(
+        outcome?.summary ?? "The flow has run",
+        id == null
+          ? undefined
+          : { label: "Open the table", run: () => void navigate({ to: "/data/$id", params: { id } }) },
+      );
     },
   );
   async function start(force = false) {
@@ -107,7 +115,12 @@ function FlowEditor(opened: Opened<"flow">) {
     ...(editable && definition.base
       ? [
           { group: "Flow", title: "Run the flow", icon: Play, keys: "mod+enter", run: () => void start() },
-          ...STEP_TYPES.map((type) => ({ group: "Flow", title: `Add a step: ${STEPS[type].label}`, icon: STEPS[type].icon, run: () => flow.add(type) })),
+          ...STEP_TYPES.map((type) => ({
+            group: "Flow",
+            title: `Add a step: ${STEPS[type].label}`,
+            icon: STEPS[type].icon,
+            run: () => flow.add(type),
+          })),
         ]
       : []),
     ...CANVAS_KEYS,
@@ -140,7 +153,12 @@ function FlowEditor(opened: Opened<"flow">) {
   );
   const RouteIcon = plan?.route.connection ? Database : Server;
   const route = plan && definition.base && (
-    <button type="button" title={plan.route.reason} className="flex rounded -outline-offset-2" onClick={() => flow.select("output")}>
+    <button
+      type="button"
+      title={plan.route.reason}
+      className="flex rounded -outline-offset-2"
+      onClick={() => flow.select("output")}
+    >
       <Badge tone={plan.route.connection ? "accent" : "neutral"}>
         <RouteIcon className="size-3!" /> Runs {plan.route.connection ? `on ${plan.route.connection}` : "in Tarn"}
       </Badge>
@@ -150,19 +168,34 @@ function FlowEditor(opened: Opened<"flow">) {
     <>
       <EditorBar draft={draft} badges={route}>
         {editable && (
-          <Button variant="primary" icon={Play} busy={run.pending} disabled={!definition.base} onClick={() => void start()}>
+          <Button
+            variant="primary"
+            icon={Play}
+            busy={run.pending}
+            disabled={!definition.base}
+            onClick={() => void start()}
+          >
             {draft.changed || !saved ? "Save and run" : "Run"}
           </Button>
         )}
       </EditorBar>
       <div className="flex min-h-0 grow">
-        {editable && <Palette output={saved?.table_id} onTable={flow.put} onStep={definition.base ? flow.add : undefined} />}
+        {editable && (
+          <Palette output={saved?.table_id} onTable={flow.put} onStep={definition.base ? flow.add : undefined} />
+        )}
         {definition.base ? (
           <div className="flex min-w-0 grow flex-col">
             <Boundary what="the canvas">
               <Canvas flow={flow} plan={plan} height={height} />
             </Boundary>
-            <Splitter label="Height of the canvas" orientation="horizontal" size={height} min={140} max={Math.round(innerHeight * 0.55)} onResize={setHeight} />
+            <Splitter
+              label="Height of the canvas"
+              orientation="horizontal"
+              size={height}
+              min={140}
+              max={Math.round(innerHeight * 0.55)}
+              onResize={setHeight}
+            />
             <div className="flex min-h-0 grow basis-0 bg-surface">
               <Inspector draft={draft} flow={flow} plan={plan} />
               <section aria-label="Result of the step" className="flex min-w-0 grow basis-0 flex-col">
@@ -171,7 +204,13 @@ function FlowEditor(opened: Opened<"flow">) {
                 ) : flow.selection === "checks" ? (
                   <CheckOutcomes plan={plan} />
                 ) : (
-                  <Preview plan={plan} stale={planning.isPlaceholderData || planned !== definition} view={view} runs={runs} onView={setView} />
+                  <Preview
+                    plan={plan}
+                    stale={planning.isPlaceholderData || planned !== definition}
+                    view={view}
+                    runs={runs}
+                    onView={setView}
+                  />
                 )}
               </section>
             </div>

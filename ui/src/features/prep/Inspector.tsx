@@ -1,7 +1,18 @@
 /** The settings of whatever is chosen on the canvas, and what is wrong with it. */
 
 import { Link } from "@tanstack/react-router";
-import { ArrowLeft, ArrowRight, Database, Eye, EyeOff, type LucideIcon, Server, ShieldCheck, Table2, Trash2 } from "lucide-react";
+import {
+  ArrowLeft,
+  ArrowRight,
+  Database,
+  Eye,
+  EyeOff,
+  type LucideIcon,
+  Server,
+  ShieldCheck,
+  Table2,
+  Trash2,
+} from "lucide-react";
 import { type ComponentType, type ReactNode, useState } from "react";
 import { ApiError } from "@/api/errors";
 import { IconButton } from "@/components/Button";
@@ -25,7 +36,19 @@ interface InspectorProps {
   plan: Plan | undefined;
 }
 
-function Panel({ title, icon: Icon, actions, footer, children }: { title: string; icon: LucideIcon; actions?: ReactNode; footer?: ReactNode; children: ReactNode }) {
+function Panel({
+  title,
+  icon: Icon,
+  actions,
+  footer,
+  children,
+}: {
+  title: string;
+  icon: LucideIcon;
+  actions?: ReactNode;
+  footer?: ReactNode;
+  children: ReactNode;
+}) {
   return (
     <section aria-label="Settings" className="flex w-88 shrink-0 flex-col border-r">
       <header className="flex h-10 shrink-0 items-center border-b pr-1.5 pl-3">
@@ -72,19 +95,42 @@ function StepPanel({ flow, plan, step }: InspectorProps & { step: Step }) {
   const Form = step.type !== "join" && (FORMS[step.type] as ComponentType<FormProps<StepType>>);
   const actions = editable && (
     <>
-      <IconButton icon={ArrowLeft} label="Move the step earlier" disabled={number === 1} onClick={() => flow.move(number, number - 1)} />
-      <IconButton icon={ArrowRight} label="Move the step later" disabled={number === flow.steps.length} onClick={() => flow.move(number, number + 1)} />
-      <IconButton icon={step.disabled ? EyeOff : Eye} label={step.disabled ? "Enable the step" : "Disable the step"} onClick={() => flow.toggle(number)} />
+      <IconButton
+        icon={ArrowLeft}
+        label="Move the step earlier"
+        disabled={number === 1}
+        onClick={() => flow.move(number, number - 1)}
+      />
+      <IconButton
+        icon={ArrowRight}
+        label="Move the step later"
+        disabled={number === flow.steps.length}
+        onClick={() => flow.move(number, number + 1)}
+      />
+      <IconButton
+        icon={step.disabled ? EyeOff : Eye}
+        label={step.disabled ? "Enable the step" : "Disable the step"}
+        onClick={() => flow.toggle(number)}
+      />
       <IconButton icon={Trash2} label="Remove the step" onClick={() => flow.remove(number)} />
     </>
   );
   // A step that was only just added is not scolded for being empty.
   const begun = describeStep(step) !== "" && describeStep(own?.flow.steps?.[number - 1] ?? step) !== "";
   return (
-    <Panel title={`Step ${number} · ${label}`} icon={icon} actions={actions} footer={begun ? <Problems report={own?.steps[number]} /> : <p className="text-muted">{purpose}.</p>}>
+    <Panel
+      title={`Step ${number} · ${label}`}
+      icon={icon}
+      actions={actions}
+      footer={begun ? <Problems report={own?.steps[number]} /> : <p className="text-muted">{purpose}.</p>}
+    >
       {step.disabled && <Notice>This step is disabled. Rows pass it unchanged.</Notice>}
       <Fields key={`${number} ${step.type}`} editable={editable}>
-        {step.type === "join" ? <JoinForm step={step} columns={columns} set={set} plan={own} /> : Form && <Form step={step} columns={columns} set={set} />}
+        {step.type === "join" ? (
+          <JoinForm step={step} columns={columns} set={set} plan={own} />
+        ) : (
+          Form && <Form step={step} columns={columns} set={set} />
+        )}
       </Fields>
     </Panel>
   );
@@ -122,12 +168,25 @@ function OutputPanel({ draft: { definition, saved, editable, owns, change }, pla
   return (
     <Panel title="Output" icon={Database} actions={table}>
       <Fields editable={editable}>
-        <LabelledInput label="Table name" hint="Dots file it in folders. Each run saves a new version." value={definition.name} onChange={(name) => change({ name })} />
-        <LabelledInput label="Description" value={definition.description} onChange={(text) => change({ description: text || undefined })} />
+        <LabelledInput
+          label="Table name"
+          hint="Dots file it in folders. Each run saves a new version."
+          value={definition.name}
+          onChange={(name) => change({ name })}
+        />
+        <LabelledInput
+          label="Description"
+          value={definition.description}
+          onChange={(text) => change({ description: text || undefined })}
+        />
       </Fields>
       {plan && <Route route={plan.route} />}
       <Group title="Schedule">
-        {saved ? <ScheduleSummary object={{ kind: "flow", id: saved.id, name: saved.name }} canChange={owns} /> : <p className="text-faint">Save the flow to schedule it.</p>}
+        {saved ? (
+          <ScheduleSummary object={{ kind: "flow", id: saved.id, name: saved.name }} canChange={owns} />
+        ) : (
+          <p className="text-faint">Save the flow to schedule it.</p>
+        )}
       </Group>
     </Panel>
   );
@@ -141,7 +200,11 @@ export function Inspector(props: InspectorProps) {
     return (
       <Panel title="Checks" icon={ShieldCheck}>
         <Fields editable={editable}>
-          <ChecksForm checks={definition.checks ?? []} columns={plan?.steps.at(-1)?.columns ?? undefined} onChange={(checks) => change({ checks })} />
+          <ChecksForm
+            checks={definition.checks ?? []}
+            columns={plan?.steps.at(-1)?.columns ?? undefined}
+            onChange={(checks) => change({ checks })}
+          />
         </Fields>
       </Panel>
     );
@@ -153,7 +216,12 @@ export function Inspector(props: InspectorProps) {
       <Fields editable={editable}>
         <TablePicker label="Base table" value={definition.base} onChange={(base) => change({ base })} />
       </Fields>
-      {editable && <p className="text-muted">Every run starts from all of its rows. Add a step from the palette, or drop another table on a step to join it there.</p>}
+      {editable && (
+        <p className="text-muted">
+          Every run starts from all of its rows. Add a step from the palette, or drop another table on a step to join it
+          there.
+        </p>
+      )}
     </Panel>
   );
 }

@@ -20,18 +20,27 @@ const KINDS = [
   { value: "anti", label: "Anti", keeps: "Keeps only the rows so far that have no match." },
 ] as const;
 
-function Side({ name, counts: { rows, matched, unmatched } }: { name: string; counts: { rows: number; matched: number; unmatched: number } }) {
+function Side({
+  name,
+  counts: { rows, matched, unmatched },
+}: {
+  name: string;
+  counts: { rows: number; matched: number; unmatched: number };
+}) {
   return (
     <div>
       <div className="flex justify-between gap-2 text-sm tabular-nums">
         <dt className="truncate font-medium">{name}</dt>
         <dd className="shrink-0 text-muted">
-          {formatCount(matched)} matched, <span className={unmatched > 0 ? "font-medium text-warning" : undefined}>{formatCount(unmatched)} unmatched</span>
+          {formatCount(matched)} matched,{" "}
+          <span className={unmatched > 0 ? "font-medium text-warning" : undefined}>
+            {formatCount(unmatched)} unmatched
+          </span>
         </dd>
       </div>
       <div aria-hidden="true" className="mt-0.5 flex h-1.5 gap-px overflow-hidden rounded-full bg-line">
-        {matched > 0 && <div className="min-w-1 bg-accent" style={{ flexGrow: matched / rows * 100 }} />}
-        {unmatched > 0 && <div className="min-w-1 bg-warning/60" style={{ flexGrow: unmatched / rows * 100 }} />}
+        {matched > 0 && <div className="min-w-1 bg-accent" style={{ flexGrow: (matched / rows) * 100 }} />}
+        {unmatched > 0 && <div className="min-w-1 bg-warning/60" style={{ flexGrow: (unmatched / rows) * 100 }} />}
       </div>
     </div>
   );
@@ -45,7 +54,8 @@ function Matches({ plan, table }: { plan: Plan; table: string }) {
     refetchOnWindowFocus: false,
   });
   if (counts.isError) return <ErrorNotice error={counts.error} />;
-  if (counts.isPending) return <div role="status" aria-label="Counting matches" className="h-26 animate-appear rounded-lg bg-hover" />;
+  if (counts.isPending)
+    return <div role="status" aria-label="Counting matches" className="h-26 animate-appear rounded-lg bg-hover" />;
   const { left, right, rows, warnings } = counts.data;
   return (
     <>
@@ -74,7 +84,9 @@ function Matches({ plan, table }: { plan: Plan; table: string }) {
 export function JoinForm({ step, columns, set, plan }: FormProps<"join"> & { plan: Plan | undefined }) {
   const theirs = useTable(step.table)?.columns;
   const chosen = step.on.filter(({ left, right }) => left && right);
-  const suggested = (plan?.steps[plan.asked]?.suggested_keys ?? []).filter((pair) => !chosen.some(({ left }) => left === pair.left));
+  const suggested = (plan?.steps[plan.asked]?.suggested_keys ?? []).filter(
+    (pair) => !chosen.some(({ left }) => left === pair.left),
+  );
   return (
     <>
       <TablePicker label="Table to join" value={step.table} onChange={(table) => set({ table, on: [] })} />
@@ -86,14 +98,31 @@ export function JoinForm({ step, columns, set, plan }: FormProps<"join"> & { pla
         <Repeated noun="key" items={step.on} blank={() => ({ left: "", right: "" })} onChange={(on) => set({ on })}>
           {({ left, right }, put) => (
             <>
-              <ColumnPicker label="Key so far" className={SHARE} columns={columns} value={left} onChange={(left) => put({ left, right })} />
+              <ColumnPicker
+                label="Key so far"
+                className={SHARE}
+                columns={columns}
+                value={left}
+                onChange={(left) => put({ left, right })}
+              />
               <span className="text-faint">=</span>
-              <ColumnPicker label="Key of the other table" className={SHARE} columns={theirs} value={right} onChange={(right) => put({ left, right })} />
+              <ColumnPicker
+                label="Key of the other table"
+                className={SHARE}
+                columns={theirs}
+                value={right}
+                onChange={(right) => put({ left, right })}
+              />
             </>
           )}
         </Repeated>
         {suggested.slice(0, chosen.length > 0 ? 1 : 4).map((pair) => (
-          <button key={`${pair.left} ${pair.right}`} type="button" className="link flex items-center gap-1.5 text-left text-sm" onClick={() => set({ on: [...chosen, pair] })}>
+          <button
+            key={`${pair.left} ${pair.right}`}
+            type="button"
+            className="link flex items-center gap-1.5 text-left text-sm"
+            onClick={() => set({ on: [...chosen, pair] })}
+          >
             <Sparkles /> Match {pair.left} = {pair.right}
           </button>
         ))}

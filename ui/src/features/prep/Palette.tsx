@@ -13,7 +13,8 @@ import { DRAGGED, STEP_TYPES, STEPS, type StepType } from "./steps";
 
 const MOST_SHOWN = 100;
 const HEADING = "px-2 pt-2 pb-1 text-sm font-medium text-faint";
-const ITEM = "flex h-7 w-full items-center gap-1.5 rounded-md px-2 text-left -outline-offset-2 enabled:cursor-grab! enabled:hover:bg-hover disabled:opacity-50";
+const ITEM =
+  "flex h-7 w-full items-center gap-1.5 rounded-md px-2 text-left -outline-offset-2 enabled:cursor-grab! enabled:hover:bg-hover disabled:opacity-50";
 
 const isExternal = ({ origin }: DatasetSummary) => origin === "linked" || origin === "bucket";
 
@@ -30,7 +31,16 @@ function Tables({ title, tables, onTable }: { title: string; tables: DatasetSumm
         const { id, name, rows } = table;
         const Icon = isExternal(table) ? Link2 : Table2;
         return (
-          <button key={id} type="button" draggable aria-label={name} title={name} className={ITEM} onDragStart={carry(DRAGGED.table, name)} onClick={() => onTable(name)}>
+          <button
+            key={id}
+            type="button"
+            draggable
+            aria-label={name}
+            title={name}
+            className={ITEM}
+            onDragStart={carry(DRAGGED.table, name)}
+            onClick={() => onTable(name)}
+          >
             <Icon className="text-faint" />
             <span className="grow truncate">{name}</span>
             {rows !== null && <span className="text-xs text-faint">{formatCompact(rows)}</span>}
@@ -38,7 +48,9 @@ function Tables({ title, tables, onTable }: { title: string; tables: DatasetSumm
         );
       })}
       {tables.length === 0 && <p className="px-2 text-sm text-faint">None</p>}
-      {tables.length > MOST_SHOWN && <p className="px-2 py-1 text-sm text-faint">Search to find {formatCount(tables.length - MOST_SHOWN)} more.</p>}
+      {tables.length > MOST_SHOWN && (
+        <p className="px-2 py-1 text-sm text-faint">Search to find {formatCount(tables.length - MOST_SHOWN)} more.</p>
+      )}
     </section>
   );
 }
@@ -76,7 +88,16 @@ export function Palette({ output, onTable, onStep }: PaletteProps) {
         {STEP_TYPES.map((type) => {
           const { label, purpose, icon: Icon } = STEPS[type];
           return (
-            <button key={type} type="button" draggable={!!onStep} disabled={!onStep} title={purpose} className={`${ITEM} pr-0 whitespace-nowrap`} onDragStart={carry(DRAGGED.step, type)} onClick={() => onStep?.(type)}>
+            <button
+              key={type}
+              type="button"
+              draggable={!!onStep}
+              disabled={!onStep}
+              title={purpose}
+              className={`${ITEM} pr-0 whitespace-nowrap`}
+              onDragStart={carry(DRAGGED.step, type)}
+              onClick={() => onStep?.(type)}
+            >
               <Icon className="text-accent" />
               {label}
             </button>

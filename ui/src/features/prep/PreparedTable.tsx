@@ -1,17 +1,30 @@
-/** On the page of a table that a flow or a workflow makes: its maker, and where each column comes from. */
+/** For a table's page: what makes it, where each column comes from, and what can be built on it. */
 
 import { useQuery } from "@tanstack/react-query";
-import { Link } from "@tanstack/react-router";
+import { Link, useNavigate } from "@tanstack/react-router";
 import { api, byId, DATA, ok } from "@/api/client";
 import { type SavedKind, savedListQuery } from "@/api/saved";
-import { allows } from "@/api/session";
+import { allows, useCanWrite } from "@/api/session";
 import type { Dataset } from "@/api/types";
 import { COLUMN_TYPES } from "@/components/columnTypes";
 import { Section } from "@/components/Facts";
 import { Clipped, List } from "@/components/List";
 import { Loaded } from "@/components/States";
-import { addressOf, isSavedKind, SAVED_KINDS } from "@/features/saved/kinds";
+import { addressOf, isSavedKind, NEW, SAVED_KINDS } from "@/features/saved/kinds";
 import { ScheduleSummary } from "@/features/schedules/ScheduleSummary";
+
+export function useBuildOn(table: string) {
+  const navigate = useNavigate();
+  const allowed = useCanWrite();
+  const action = (kind: "flow" | "metrics", title: string) => ({
+    allowed,
+    title,
+    icon: SAVED_KINDS[kind].icon,
+    danger: false,
+    run: () => void navigate({ ...addressOf(kind, NEW), search: { table } }),
+  });
+  return [action("flow", "Prepare in a flow"), action("metrics", "Define metrics")];
+}
 
 function Maker({ kind, id }: { kind: SavedKind; id: number }) {
   const list = useQuery(savedListQuery(kind));
@@ -72,7 +85,9 @@ export function ColumnLineage({ flow }: { flow: number }) {
                 width: "minmax(0,3fr)",
                 cell: ({ sources }) =>
                   sources.length > 0 ? (
-                    <Clipped className="font-mono text-sm">{sources.map(({ table, column }) => `${table}.${column}`).join(", ")}</Clipped>
+                    <Clipped className="font-mono text-sm">
+                      {sources.map(({ table, column }) => `${table}.${column}`).join(", ")}
+                    </Clipped>
                   ) : (
                     <span className="text-faint">No column: a count or a constant</span>
                   ),

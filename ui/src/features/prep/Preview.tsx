@@ -43,7 +43,12 @@ function Rows({ sql, columns, snapshot }: ContentProps) {
   const { data } = rows;
   const table = useMemo(() => {
     const meanings = new Map(columns.map((column) => [column.name, column]));
-    return data && { ...data.table, columns: data.table.columns.map((column) => withMeaning(column, meanings.get(column.name))) };
+    return (
+      data && {
+        ...data.table,
+        columns: data.table.columns.map((column) => withMeaning(column, meanings.get(column.name))),
+      }
+    );
   }, [data, columns]);
   if (rows.isError) {
     return (
@@ -68,7 +73,13 @@ function Rows({ sql, columns, snapshot }: ContentProps) {
   );
   return (
     <div aria-busy={rows.isFetching} className={dimmed(rows.isFetching)}>
-      <Grid label="Preview" table={table} capped={data.truncated} status={status} emptyText="No rows are left at this step." />
+      <Grid
+        label="Preview"
+        table={table}
+        capped={data.truncated}
+        status={status}
+        emptyText="No rows are left at this step."
+      />
     </div>
   );
 }
@@ -81,7 +92,8 @@ function Profiles({ sql, columns, snapshot }: ContentProps) {
       return ok(api.POST("/query/profile", { body: { sql, columns: places, snapshot }, signal }));
     },
     initialPageParam: 0,
-    getNextPageParam: (_page, _pages, first) => (first + COLUMNS_AT_ONCE < columns.length ? first + COLUMNS_AT_ONCE : undefined),
+    getNextPageParam: (_page, _pages, first) =>
+      first + COLUMNS_AT_ONCE < columns.length ? first + COLUMNS_AT_ONCE : undefined,
     refetchOnWindowFocus: false,
   });
   return (
@@ -96,12 +108,19 @@ function Profiles({ sql, columns, snapshot }: ContentProps) {
             </p>
             <ul aria-label="Profiles">
               {columns.map((column, at) => {
-                const shown = withMeaning({ name: column.name, ...describeType(column.sql_type), text: () => null }, column);
+                const shown = withMeaning(
+                  { name: column.name, ...describeType(column.sql_type), text: () => null },
+                  column,
+                );
                 return profiles[at] && <ProfileRow key={column.name} column={shown} {...profiles[at]} />;
               })}
             </ul>
             {query.hasNextPage && (
-              <Button className="mt-1.5 w-full" busy={query.isFetchingNextPage} onClick={() => void query.fetchNextPage()}>
+              <Button
+                className="mt-1.5 w-full"
+                busy={query.isFetchingNextPage}
+                onClick={() => void query.fetchNextPage()}
+              >
                 Profile more columns
               </Button>
             )}
@@ -115,10 +134,15 @@ function Profiles({ sql, columns, snapshot }: ContentProps) {
 function Snapshots({ plan }: { plan: Plan }) {
   const inputs = plan.inputs.filter(({ external, step }) => external && step <= plan.shown);
   if (inputs.length === 0) return null;
-  const sizes = inputs.map(({ name, snapshot }) => `${name}: ${snapshot ? `${snapshot.truncated ? "the first " : "all "}${plural(snapshot.rows, "row")}` : "a capped snapshot"}`);
+  const sizes = inputs.map(
+    ({ name, snapshot }) =>
+      `${name}: ${snapshot ? `${snapshot.truncated ? "the first " : "all "}${plural(snapshot.rows, "row")}` : "a capped snapshot"}`,
+  );
   return (
     <span title={`${sizes.join("\n")}\nA run reads everything.`} className="flex min-w-0 overflow-hidden">
-      <Badge tone="warning">{inputs.length === 1 ? `Snapshot of ${sizes[0]}` : `Snapshots of ${inputs.length} external tables`}</Badge>
+      <Badge tone="warning">
+        {inputs.length === 1 ? `Snapshot of ${sizes[0]}` : `Snapshots of ${inputs.length} external tables`}
+      </Badge>
     </span>
   );
 }
@@ -145,7 +169,8 @@ export function Preview({ plan, stale, view, runs, onView }: PreviewProps) {
         </Empty>
       );
     }
-    if (view === "sql") return <SqlView label="SQL of this step" sql={sql} onOpen={() => openQuery(`Step ${plan.shown}`, sql)} />;
+    if (view === "sql")
+      return <SqlView label="SQL of this step" sql={sql} onOpen={() => openQuery(`Step ${plan.shown}`, sql)} />;
     const Content = view === "rows" ? Rows : Profiles;
     return <Content sql={sql} columns={columns} snapshot={usesSnapshots(plan)} />;
   }

@@ -48,11 +48,28 @@ const DIRECTIONS = [
 
 export function SortKeys({ columns, value, onChange }: Omit<PickProps<Schemas["SortKey"][]>, "label">) {
   return (
-    <Repeated<Schemas["SortKey"]> noun="sort column" items={value ?? []} blank={() => ({ column: "" })} onChange={onChange}>
+    <Repeated<Schemas["SortKey"]>
+      noun="sort column"
+      items={value ?? []}
+      blank={() => ({ column: "" })}
+      onChange={onChange}
+    >
       {(key, set) => (
         <>
-          <ColumnPicker label="Sort by" className={SHARE} columns={columns} value={key.column} onChange={(column) => set({ ...key, column })} />
-          <Select label="Direction" className="w-28" value={key.descending ? "down" : "up"} options={DIRECTIONS} onChange={(way) => set({ ...key, descending: way === "down" })} />
+          <ColumnPicker
+            label="Sort by"
+            className={SHARE}
+            columns={columns}
+            value={key.column}
+            onChange={(column) => set({ ...key, column })}
+          />
+          <Select
+            label="Direction"
+            className="w-28"
+            value={key.descending ? "down" : "up"}
+            options={DIRECTIONS}
+            onChange={(way) => set({ ...key, descending: way === "down" })}
+          />
         </>
       )}
     </Repeated>
@@ -67,7 +84,14 @@ const COMBINE = [
 function Filter({ step, columns, set }: FormProps<"filter">) {
   return (
     <>
-      {step.conditions.length > 1 && <Segmented label="Combine" value={step.combine ?? "and"} options={COMBINE} onChange={(combine) => set({ combine })} />}
+      {step.conditions.length > 1 && (
+        <Segmented
+          label="Combine"
+          value={step.combine ?? "and"}
+          options={COMBINE}
+          onChange={(combine) => set({ combine })}
+        />
+      )}
       <Conditions conditions={step.conditions} columns={columns} onChange={(conditions) => set({ conditions })} />
     </>
   );
@@ -79,12 +103,29 @@ function Calc({ step, columns, set }: FormProps<"calc">) {
   const replaces = columns?.some(({ name }) => name === step.name);
   return (
     <>
-      <LabelledInput label="Column name" hint={replaces && "It replaces the column of this name."} value={step.name} onChange={(name) => set({ name })} />
+      <LabelledInput
+        label="Column name"
+        hint={replaces && "It replaces the column of this name."}
+        value={step.name}
+        onChange={(name) => set({ name })}
+      />
       <Group title="Formula" hint="One DuckDB expression. Window functions work.">
-        <FormulaField tall label="Formula" placeholder="price * quantity" columns={columns} value={step.expression} onChange={(expression) => set({ expression })} />
+        <FormulaField
+          tall
+          label="Formula"
+          placeholder="price * quantity"
+          columns={columns}
+          value={step.expression}
+          onChange={(expression) => set({ expression })}
+        />
       </Group>
       <Group title="Result type">
-        <Select<ColumnType | "auto"> label="Result type" value={step.column_type ?? "auto"} options={RESULT_TYPES} onChange={(type) => set({ column_type: type === "auto" ? undefined : type })} />
+        <Select<ColumnType | "auto">
+          label="Result type"
+          value={step.column_type ?? "auto"}
+          options={RESULT_TYPES}
+          onChange={(type) => set({ column_type: type === "auto" ? undefined : type })}
+        />
       </Group>
     </>
   );
@@ -92,14 +133,27 @@ function Calc({ step, columns, set }: FormProps<"calc">) {
 
 type Measure = Schemas["FlowMeasure"];
 
-const usualName = ({ function: how, column }: Measure) => (how === "count_rows" ? "row_count" : `${how}_${column ?? ""}`.replace(/_$/, ""));
+const usualName = ({ function: how, column }: Measure) =>
+  how === "count_rows" ? "row_count" : `${how}_${column ?? ""}`.replace(/_$/, "");
 
 function Aggregate({ step, columns, set }: FormProps<"aggregate">) {
   const measures = step.measures ?? [];
-  const blank = (): Measure => ({ name: unusedName("row_count", measures.map(({ name }) => name)), function: "count_rows" });
+  const blank = (): Measure => ({
+    name: unusedName(
+      "row_count",
+      measures.map(({ name }) => name),
+    ),
+    function: "count_rows",
+  });
   return (
     <>
-      <Several label="Group by" placeholder="Nothing: one row for all" columns={columns} value={step.group_by} onChange={(group_by) => set({ group_by })} />
+      <Several
+        label="Group by"
+        placeholder="Nothing: one row for all"
+        columns={columns}
+        value={step.group_by}
+        onChange={(group_by) => set({ group_by })}
+      />
       <Group title="Measures">
         <Repeated boxed noun="measure" items={measures} blank={blank} onChange={(measures) => set({ measures })}>
           {(measure, put) => {
@@ -111,10 +165,29 @@ function Aggregate({ step, columns, set }: FormProps<"aggregate">) {
             return (
               <>
                 <div className="flex gap-1.5">
-                  <Select label="Function" className={SHARE} value={measure.function} options={FUNCTIONS} onChange={(how) => edit({ function: how, ...(how === "count_rows" && { column: undefined }) })} />
-                  {measure.function !== "count_rows" && <ColumnPicker label="Of" className={SHARE} columns={columns} value={measure.column} onChange={(column) => edit({ column })} />}
+                  <Select
+                    label="Function"
+                    className={SHARE}
+                    value={measure.function}
+                    options={FUNCTIONS}
+                    onChange={(how) => edit({ function: how, ...(how === "count_rows" && { column: undefined }) })}
+                  />
+                  {measure.function !== "count_rows" && (
+                    <ColumnPicker
+                      label="Of"
+                      className={SHARE}
+                      columns={columns}
+                      value={measure.column}
+                      onChange={(column) => edit({ column })}
+                    />
+                  )}
                 </div>
-                <Input label="Name" placeholder="Name" value={measure.name} onChange={(name) => put({ ...measure, name })} />
+                <Input
+                  label="Name"
+                  placeholder="Name"
+                  value={measure.name}
+                  onChange={(name) => put({ ...measure, name })}
+                />
               </>
             );
           }}
@@ -136,7 +209,14 @@ function Append({ step, columns, set }: FormProps<"append">) {
       <Group title="Table">
         <TablePicker label="Table to append" value={step.table} onChange={(table) => set({ table })} />
       </Group>
-      <Several label="Columns to keep" placeholder="All of both tables" hint="A column that one side lacks is NULL in its rows." columns={columns && [...columns, ...(theirs ?? [])]} value={step.columns} onChange={(columns) => set({ columns })} />
+      <Several
+        label="Columns to keep"
+        placeholder="All of both tables"
+        hint="A column that one side lacks is NULL in its rows."
+        columns={columns && [...columns, ...(theirs ?? [])]}
+        value={step.columns}
+        onChange={(columns) => set({ columns })}
+      />
       <Segmented label="Rows" value={step.rows ?? "all"} options={APPENDED} onChange={(rows) => set({ rows })} />
     </>
   );
@@ -145,12 +225,38 @@ function Append({ step, columns, set }: FormProps<"append">) {
 function Pivot({ step, columns, set }: FormProps<"pivot">) {
   return (
     <>
-      <Several label="Group by" placeholder="Nothing: one row for all" columns={columns} value={step.group_by} onChange={(group_by) => set({ group_by })} />
-      <One label="A column for each value of" hint="New values become new columns on the next run." columns={columns} value={step.on} onChange={(on) => set({ on })} />
+      <Several
+        label="Group by"
+        placeholder="Nothing: one row for all"
+        columns={columns}
+        value={step.group_by}
+        onChange={(group_by) => set({ group_by })}
+      />
+      <One
+        label="A column for each value of"
+        hint="New values become new columns on the next run."
+        columns={columns}
+        value={step.on}
+        onChange={(on) => set({ on })}
+      />
       <Group title="Each cell holds">
         <div className="flex gap-1.5">
-          <Select label="Function" className={SHARE} value={step.function} options={FUNCTIONS} onChange={(how) => set({ function: how, ...(how === "count_rows" && { column: undefined }) })} />
-          {step.function !== "count_rows" && <ColumnPicker label="Of" className={SHARE} columns={columns} value={step.column} onChange={(column) => set({ column })} />}
+          <Select
+            label="Function"
+            className={SHARE}
+            value={step.function}
+            options={FUNCTIONS}
+            onChange={(how) => set({ function: how, ...(how === "count_rows" && { column: undefined }) })}
+          />
+          {step.function !== "count_rows" && (
+            <ColumnPicker
+              label="Of"
+              className={SHARE}
+              columns={columns}
+              value={step.column}
+              onChange={(column) => set({ column })}
+            />
+          )}
         </div>
       </Group>
     </>
@@ -160,7 +266,12 @@ function Pivot({ step, columns, set }: FormProps<"pivot">) {
 function Unpivot({ step, columns, set }: FormProps<"unpivot">) {
   return (
     <>
-      <Several label="Columns to turn into rows" columns={columns} value={step.columns} onChange={(columns) => set({ columns })} />
+      <Several
+        label="Columns to turn into rows"
+        columns={columns}
+        value={step.columns}
+        onChange={(columns) => set({ columns })}
+      />
       <LabelledInput label="Their names go to" value={step.names_to} onChange={(names_to) => set({ names_to })} />
       <LabelledInput label="Their values go to" value={step.values_to} onChange={(values_to) => set({ values_to })} />
       <Checkbox checked={step.drop_nulls ?? false} onChange={(drop_nulls) => set({ drop_nulls })}>
@@ -174,9 +285,20 @@ function Split({ step, columns, set }: FormProps<"split">) {
   return (
     <>
       <One label="Column" columns={columns} value={step.column} onChange={(column) => set({ column })} />
-      <LabelledInput label="Delimiter" className="font-mono" hint={/^\s|\s$/.test(step.delimiter) && `Spaces count: “${step.delimiter}”`} value={step.delimiter} onChange={(delimiter) => set({ delimiter })} />
+      <LabelledInput
+        label="Delimiter"
+        className="font-mono"
+        hint={/^\s|\s$/.test(step.delimiter) && `Spaces count: “${step.delimiter}”`}
+        value={step.delimiter}
+        onChange={(delimiter) => set({ delimiter })}
+      />
       <Group title="Into" hint="The last gets all that remains.">
-        <Repeated noun="part" items={step.into} blank={() => unusedName(`part_${step.into.length + 1}`, step.into)} onChange={(into) => set({ into })}>
+        <Repeated
+          noun="part"
+          items={step.into}
+          blank={() => unusedName(`part_${step.into.length + 1}`, step.into)}
+          onChange={(into) => set({ into })}
+        >
           {(name, put) => <Input label="Name" className={SHARE} value={name} onChange={put} />}
         </Repeated>
       </Group>
@@ -187,8 +309,17 @@ function Split({ step, columns, set }: FormProps<"split">) {
 function Dedupe({ step, columns, set }: FormProps<"dedupe">) {
   return (
     <>
-      <Several label="Duplicates agree in" placeholder="Every column" columns={columns} value={step.columns} onChange={(columns) => set({ columns })} />
-      <Group title="Keep the first by" hint="Ties go by an earlier sort, then by the other columns from left to right, so every run keeps the same row.">
+      <Several
+        label="Duplicates agree in"
+        placeholder="Every column"
+        columns={columns}
+        value={step.columns}
+        onChange={(columns) => set({ columns })}
+      />
+      <Group
+        title="Keep the first by"
+        hint="Ties go by an earlier sort, then by the other columns from left to right, so every run keeps the same row."
+      >
         <SortKeys columns={columns} value={step.order} onChange={(order) => set({ order })} />
       </Group>
     </>
@@ -206,7 +337,13 @@ function Replace({ step, columns, set }: FormProps<"replace">) {
   const side = (key: "find" | "with", label: string, hint?: string | false) => (
     <Group title={label} hint={hint}>
       <div className="flex items-center gap-3">
-        <Input label={label} className={`${SHARE} font-mono`} disabled={mode === "whole" && step[key] == null} value={step[key]} onChange={(text) => set({ [key]: text })} />
+        <Input
+          label={label}
+          className={`${SHARE} font-mono`}
+          disabled={mode === "whole" && step[key] == null}
+          value={step[key]}
+          onChange={(text) => set({ [key]: text })}
+        />
         {mode === "whole" && (
           <Checkbox checked={step[key] == null} onChange={(isNull) => set({ [key]: isNull ? undefined : "" })}>
             <span className="sr-only">{label} </span>NULL
@@ -226,17 +363,41 @@ function Replace({ step, columns, set }: FormProps<"replace">) {
 }
 
 function Columns({ step, columns, set }: FormProps<"select"> | FormProps<"drop">) {
-  return <Several label={step.type === "select" ? "Columns to keep" : "Columns to drop"} columns={columns} value={step.columns} onChange={(columns) => set({ columns })} />;
+  return (
+    <Several
+      label={step.type === "select" ? "Columns to keep" : "Columns to drop"}
+      columns={columns}
+      value={step.columns}
+      onChange={(columns) => set({ columns })}
+    />
+  );
 }
 
 function Rename({ step, columns, set }: FormProps<"rename">) {
   return (
-    <Repeated noun="renaming" items={step.columns} blank={() => ({ from: "", to: "" })} onChange={(columns) => set({ columns })}>
+    <Repeated
+      noun="renaming"
+      items={step.columns}
+      blank={() => ({ from: "", to: "" })}
+      onChange={(columns) => set({ columns })}
+    >
       {({ from, to }, put) => (
         <>
-          <ColumnPicker label="Column" className={SHARE} columns={columns} value={from} onChange={(from) => put({ from, to })} />
+          <ColumnPicker
+            label="Column"
+            className={SHARE}
+            columns={columns}
+            value={from}
+            onChange={(from) => put({ from, to })}
+          />
           <span className="text-faint">to</span>
-          <Input label="New name" className={SHARE} placeholder="New name" value={to} onChange={(to) => put({ from, to })} />
+          <Input
+            label="New name"
+            className={SHARE}
+            placeholder="New name"
+            value={to}
+            onChange={(to) => put({ from, to })}
+          />
         </>
       )}
     </Repeated>
@@ -257,14 +418,31 @@ function ChangeType({ step, columns, set }: FormProps<"change_type">) {
     <>
       <One label="Column" columns={columns} value={step.column} onChange={(column) => set({ column, ...plain })} />
       <Group title="New type">
-        <Select label="New type" value={step.column_type} options={COLUMN_TYPE_OPTIONS} onChange={(column_type) => set({ column_type, ...plain })} />
+        <Select
+          label="New type"
+          value={step.column_type}
+          options={COLUMN_TYPE_OPTIONS}
+          onChange={(column_type) => set({ column_type, ...plain })}
+        />
       </Group>
       {fromText && step.column_type === "date" && (
-        <LabelledInput label="Date format" className="font-mono" placeholder="%Y-%m-%d" hint="Such as %d/%m/%Y for 31/01/2026." value={step.date_format} onChange={(format) => set({ date_format: format || undefined })} />
+        <LabelledInput
+          label="Date format"
+          className="font-mono"
+          placeholder="%Y-%m-%d"
+          hint="Such as %d/%m/%Y for 31/01/2026."
+          value={step.date_format}
+          onChange={(format) => set({ date_format: format || undefined })}
+        />
       )}
       {fromText && toNumber && (
         <Group title="Decimal mark">
-          <Select label="Decimal mark" value={step.decimal_mark ?? "plain"} options={MARKS} onChange={(mark) => set({ decimal_mark: mark === "plain" ? undefined : mark })} />
+          <Select
+            label="Decimal mark"
+            value={step.decimal_mark ?? "plain"}
+            options={MARKS}
+            onChange={(mark) => set({ decimal_mark: mark === "plain" ? undefined : mark })}
+          />
         </Group>
       )}
       <Checkbox checked={step.accept_loss ?? false} onChange={(accept_loss) => set({ accept_loss })}>

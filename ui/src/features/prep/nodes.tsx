@@ -27,7 +27,11 @@ export type BoxNode = Node<
 
 export type LooseNode = Node<{ table: string; onUse(type: "join" | "append"): void; onRemove(): void }, "loose">;
 
-const TONES = { table: "bg-hover text-muted", step: "bg-accent-soft text-accent", output: "bg-success-soft text-success" };
+const TONES = {
+  table: "bg-hover text-muted",
+  step: "bg-accent-soft text-accent",
+  output: "bg-success-soft text-success",
+};
 const HIDDEN = "opacity-0";
 
 function Box({ data, dragging }: NodeProps<BoxNode>) {
@@ -45,13 +49,23 @@ function Box({ data, dragging }: NodeProps<BoxNode>) {
         className={cx(
           "pointer-events-auto relative flex size-full items-center gap-2 rounded-lg border bg-raised px-2 text-left",
           dragging ? "cursor-grabbing! shadow-popup" : "shadow-control",
-          selected ? "border-accent ring-3 ring-accent-soft" : problem === "error" ? "border-danger" : "border-line-strong hover:border-accent",
+          selected
+            ? "border-accent ring-3 ring-accent-soft"
+            : problem === "error"
+              ? "border-danger"
+              : "border-line-strong hover:border-accent",
           disabled && "border-dashed bg-canvas! shadow-none!",
         )}
         onClick={data.onSelect}
         onKeyDown={data.onKeyDown}
       >
-        <span className={cx("grid shrink-0 place-items-center rounded-md", feeds ? "size-5" : "size-7", TONES[disabled ? "table" : tone])}>
+        <span
+          className={cx(
+            "grid shrink-0 place-items-center rounded-md",
+            feeds ? "size-5" : "size-7",
+            TONES[disabled ? "table" : tone],
+          )}
+        >
           <Icon className={feeds ? undefined : "size-4!"} />
         </span>
         <span className="min-w-0">
@@ -59,19 +73,32 @@ function Box({ data, dragging }: NodeProps<BoxNode>) {
           {!feeds && <span className="block truncate text-xs text-faint">{detail}</span>}
         </span>
         {problem && (
-          <span className={cx("absolute -top-2 -right-1.5 rounded-full bg-raised p-px", problem === "error" ? "text-danger" : "text-warning")}>
+          <span
+            className={cx(
+              "absolute -top-2 -right-1.5 rounded-full bg-raised p-px",
+              problem === "error" ? "text-danger" : "text-warning",
+            )}
+          >
             {problem === "error" ? <CircleAlert className="size-4!" /> : <TriangleAlert className="size-4!" />}
           </span>
         )}
       </button>
-      <Handle type="source" position={feeds ? Position.Bottom : Position.Right} isConnectable={false} className={HIDDEN} />
+      <Handle
+        type="source"
+        position={feeds ? Position.Bottom : Position.Right}
+        isConnectable={false}
+        className={HIDDEN}
+      />
     </>
   );
 }
 
 function Loose({ data: { table, onUse, onRemove } }: NodeProps<LooseNode>) {
   return (
-    <fieldset aria-label={`${table}, not connected`} className="pointer-events-auto flex size-full min-w-0 cursor-grab flex-col justify-center gap-1 rounded-lg border border-dashed border-accent bg-raised px-2 shadow-control">
+    <fieldset
+      aria-label={`${table}, not connected`}
+      className="pointer-events-auto flex size-full min-w-0 cursor-grab flex-col justify-center gap-1 rounded-lg border border-dashed border-accent bg-raised px-2 shadow-control"
+    >
       <div className="flex items-center gap-1.5">
         <Table2 className="text-muted" />
         <span className="grow truncate font-medium">{table}</span>
@@ -83,7 +110,12 @@ function Loose({ data: { table, onUse, onRemove } }: NodeProps<LooseNode>) {
         </Button>
         <Button onClick={() => onUse("append")}>Append</Button>
       </div>
-      <Handle type="source" position={Position.Bottom} title="Drag to a step, to join after it" className="size-3! rounded-full border-2 border-raised bg-accent!" />
+      <Handle
+        type="source"
+        position={Position.Bottom}
+        title="Drag to a step, to join after it"
+        className="size-3! rounded-full border-2 border-raised bg-accent!"
+      />
     </fieldset>
   );
 }

@@ -48,7 +48,7 @@ export const STEPS: { [T in StepType]: StepKind<T> } = {
     icon: Merge,
     purpose: "Bring in the columns of another table",
     blank: { type: "join", table: "", how: "left", on: [] },
-    describe: ({ how, on }) => on[0]?.left ? `${how} on ${listed(on.map(({ left }) => left))}` : "",
+    describe: ({ how, on }) => (on[0]?.left ? `${how} on ${listed(on.map(({ left }) => left))}` : ""),
   },
   append: {
     label: "Append",
@@ -62,7 +62,13 @@ export const STEPS: { [T in StepType]: StepKind<T> } = {
     icon: Funnel,
     purpose: "Keep the rows that meet conditions",
     blank: { type: "filter", combine: "and", conditions: [{ column: "", operator: "equals" }] },
-    describe: ({ conditions, combine = "and" }) => listed([conditions.filter(({ column }) => column).map(describeCondition).join(` ${combine} `)]),
+    describe: ({ conditions, combine = "and" }) =>
+      listed([
+        conditions
+          .filter(({ column }) => column)
+          .map(describeCondition)
+          .join(` ${combine} `),
+      ]),
   },
   calc: {
     label: "Calculate",
@@ -76,7 +82,8 @@ export const STEPS: { [T in StepType]: StepKind<T> } = {
     icon: Sigma,
     purpose: "Group rows, and total or count each group",
     blank: { type: "aggregate", group_by: [], measures: [] },
-    describe: ({ group_by, measures }) => (group_by?.length ? `by ${listed(group_by)}` : listed(measures?.map(({ name }) => name))),
+    describe: ({ group_by, measures }) =>
+      group_by?.length ? `by ${listed(group_by)}` : listed(measures?.map(({ name }) => name)),
   },
   sort: {
     label: "Sort",

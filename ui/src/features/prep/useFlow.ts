@@ -21,7 +21,8 @@ export function useFlow({ definition, editable, change }: Draft<"flow">) {
   const here = typeof selection === "number" ? selection : steps.length;
   const edit = (next: (steps: Step[]) => Step[]) => change((flow) => ({ steps: next(flow.steps ?? []) }));
   const takeOff = (table: string) => setLoose((all) => all.filter((it) => it.table !== table));
-  const set = (number: number, part: Partial<Step>) => edit((all) => all.map((step, at) => (at === number - 1 ? ({ ...step, ...part } as Step) : step)));
+  const set = (number: number, part: Partial<Step>) =>
+    edit((all) => all.map((step, at) => (at === number - 1 ? ({ ...step, ...part } as Step) : step)));
 
   function insert(step: Step, after: number) {
     edit((all) => all.toSpliced(after, 0, step));
@@ -49,7 +50,8 @@ export function useFlow({ definition, editable, change }: Draft<"flow">) {
     },
     /** The first table becomes the base, and others wait to be connected. */
     put(table: string, position?: Loose["position"]) {
-      if (!definition.base) change(({ name }) => ({ base: table, name: name || `${table.split(".").at(-1)}_prepared` }));
+      if (!definition.base)
+        change(({ name }) => ({ base: table, name: name || `${table.split(".").at(-1)}_prepared` }));
       else setLoose((all) => [...all.filter((it) => it.table !== table), { table, position }]);
     },
     async connect(table: string, type: "join" | "append", after = here) {
@@ -57,7 +59,10 @@ export function useFlow({ definition, editable, change }: Draft<"flow">) {
       const step = { ...STEPS[type].blank, table };
       if (step.type === "join") {
         // If this fails, the step's own plan says why.
-        const plan = await planFlow({ ...definition, steps: [...steps.slice(0, after), step], checks: [] }, after + 1).catch(() => undefined);
+        const plan = await planFlow(
+          { ...definition, steps: [...steps.slice(0, after), step], checks: [] },
+          after + 1,
+        ).catch(() => undefined);
         step.on = plan?.steps[after + 1]?.suggested_keys.slice(0, 1) ?? [];
       }
       insert(step, after);

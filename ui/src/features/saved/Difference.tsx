@@ -11,7 +11,12 @@ function outline(value: unknown, indent = ""): string[] {
   return Object.entries(value ?? {}).flatMap(([key, item]) => {
     const head = indent + (Array.isArray(value) ? "-" : `${key}:`);
     if (item == null || item === false) return [];
-    const lines = typeof item === "object" ? outline(item, `${indent}  `) : String(item).split("\n").map((line) => `${indent}  ${line}`);
+    const lines =
+      typeof item === "object"
+        ? outline(item, `${indent}  `)
+        : String(item)
+            .split("\n")
+            .map((line) => `${indent}  ${line}`);
     const [first, ...rest] = lines;
     if (first === undefined) return [];
     const inline = Array.isArray(value) || (typeof item !== "object" && rest.length === 0);
@@ -34,14 +39,23 @@ export function Difference({ before, after }: { before: unknown; after: unknown 
       value.map((text) => ({ text, sign: added ? "+" : removed ? "−" : "" })),
     );
     const near = (at: number) => all.slice(Math.max(0, at - CONTEXT), at + CONTEXT + 1).some(({ sign }) => sign);
-    return all.flatMap((line, at) => (near(at) ? { ...line, at } : at > 0 && near(at - 1) ? { text: "⋯", sign: "", at } : []));
+    return all.flatMap((line, at) =>
+      near(at) ? { ...line, at } : at > 0 && near(at - 1) ? { text: "⋯", sign: "", at } : [],
+    );
   }, [before, after]);
   if (lines.length === 0) return <p className="rounded-lg border bg-canvas p-3 text-muted">They are the same.</p>;
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls
-    <section tabIndex={0} aria-label="Changes" className="min-h-0 overflow-auto rounded-lg border bg-surface py-1.5 font-mono text-sm">
+    <section
+      tabIndex={0}
+      aria-label="Changes"
+      className="min-h-0 overflow-auto rounded-lg border bg-surface py-1.5 font-mono text-sm"
+    >
       {lines.map(({ text, sign, at }) => (
-        <div key={at} className={cx("flex pr-3", sign === "+" ? "bg-success-soft" : sign ? "bg-danger-soft" : "text-muted")}>
+        <div
+          key={at}
+          className={cx("flex pr-3", sign === "+" ? "bg-success-soft" : sign ? "bg-danger-soft" : "text-muted")}
+        >
           <span className="w-7 shrink-0 text-center text-muted">{sign}</span>
           <span className="whitespace-pre-wrap wrap-anywhere">{text}</span>
         </div>

@@ -59,7 +59,14 @@ interface EditorBarProps<K extends SavedKind> {
 
 type Open = "details" | "revisions" | "lineage" | "schedule" | "share" | "copy" | "delete";
 
-export function EditorBar<K extends SavedKind>({ draft, reading, badges, more = [], onSaved, children }: EditorBarProps<K>) {
+export function EditorBar<K extends SavedKind>({
+  draft,
+  reading,
+  badges,
+  more = [],
+  onSaved,
+  children,
+}: EditorBarProps<K>) {
   const { kind, saved, definition, changed, owns } = draft;
   const { title, list, noun, label, icon: Icon } = SAVED_KINDS[kind];
   const [open, setOpen] = useState<Open>();
@@ -110,7 +117,10 @@ export function EditorBar<K extends SavedKind>({ draft, reading, badges, more = 
 
   return (
     <header className="flex h-12 shrink-0 items-center gap-1.5 border-b bg-surface px-3 print:border-0">
-      <Link to={list} className="flex shrink-0 items-center gap-1.5 rounded-sm px-1 text-muted hover:text-ink print:hidden">
+      <Link
+        to={list}
+        className="flex shrink-0 items-center gap-1.5 rounded-sm px-1 text-muted hover:text-ink print:hidden"
+      >
         <Icon /> {title}
       </Link>
       <span className="text-line-strong print:hidden">/</span>
@@ -132,7 +142,13 @@ export function EditorBar<K extends SavedKind>({ draft, reading, badges, more = 
         {changed && <Badge tone="warning">Unsaved</Badge>}
         {badges}
         {schedule && (
-          <button type="button" disabled={!owns} title={schedule.failure ?? undefined} className="flex rounded -outline-offset-2" onClick={editSchedule}>
+          <button
+            type="button"
+            disabled={!owns}
+            title={schedule.failure ?? undefined}
+            className="flex rounded -outline-offset-2"
+            onClick={editSchedule}
+          >
             <Badge tone={schedule.failure ? "danger" : "neutral"}>
               <CalendarClock className="size-3!" />
               {schedule.paused ? "Paused" : <TimingText schedule={schedule} />}
@@ -180,7 +196,9 @@ export function EditorBar<K extends SavedKind>({ draft, reading, badges, more = 
       {object && open === "revisions" && <RevisionsDialog draft={draft} id={object.id} onClose={close} />}
       {object && open === "delete" && <DeleteDialog object={object} onClose={close} />}
       {object && open === "share" && <ShareDialog open object={object} onOpenChange={close} />}
-      {object && open === "schedule" && schedules.data && <ScheduleDialog object={object} initial={schedule} onClose={close} />}
+      {object && open === "schedule" && schedules.data && (
+        <ScheduleDialog object={object} initial={schedule} onClose={close} />
+      )}
       {object && open === "lineage" && (
         <Dialog wide="very" title={`Lineage of ${object.name}`} onClose={close}>
           <div className="flex h-112 flex-col overflow-hidden rounded-lg border bg-surface">

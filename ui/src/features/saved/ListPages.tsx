@@ -65,7 +65,9 @@ function Folders({ items, current }: { items: SavedSummary[]; current: string | 
           >
             {folder ? <FolderClosed /> : <Library />}
             <span className="grow truncate">{parts.at(-1)}</span>
-            <span className="text-sm font-normal">{items.filter((item) => !folder || within(item, folder)).length}</span>
+            <span className="text-sm font-normal">
+              {items.filter((item) => !folder || within(item, folder)).length}
+            </span>
           </Link>
         );
       })}
@@ -124,7 +126,12 @@ function useColumns(kind: SavedKind): ListColumn<SavedSummary>[] {
         );
       },
     },
-    { title: "Owner", width: "96px", sortBy: ({ owner }) => owner ?? "", cell: ({ owner }) => <Clipped>{owner ?? "Command line"}</Clipped> },
+    {
+      title: "Owner",
+      width: "96px",
+      sortBy: ({ owner }) => owner ?? "",
+      cell: ({ owner }) => <Clipped>{owner ?? "Command line"}</Clipped>,
+    },
     { title: "Changed", width: "104px", sortBy: (it) => it.updated_at, cell: (it) => <When time={it.updated_at} /> },
   ];
   return columns.filter((column) => column !== false);
@@ -138,7 +145,11 @@ function ListPage({ kind, folder }: { kind: SavedKind; folder?: string }) {
   const columns = useColumns(kind);
   const [search, setSearch] = useState("");
   const matches = matcher(search);
-  useCommands(canWrite ? [{ group: title, title: `New ${noun}`, icon: Plus, keys: "n", run: () => void navigate(addressOf(kind, NEW)) }] : []);
+  useCommands(
+    canWrite
+      ? [{ group: title, title: `New ${noun}`, icon: Plus, keys: "n", run: () => void navigate(addressOf(kind, NEW)) }]
+      : [],
+  );
   const create = canWrite && (
     <Link {...addressOf(kind, NEW)} className={buttonClass("primary")}>
       <Plus /> New {noun}
@@ -160,7 +171,9 @@ function ListPage({ kind, folder }: { kind: SavedKind; folder?: string }) {
                 </Empty>
               );
             }
-            const shown = items.filter((item) => matches(`${item.name} ${item.description} ${item.folder}`) && (!folder || within(item, folder)));
+            const shown = items.filter(
+              (item) => matches(`${item.name} ${item.description} ${item.folder}`) && (!folder || within(item, folder)),
+            );
             return (
               <div className="flex min-h-0 grow">
                 <Folders items={items} current={folder} />

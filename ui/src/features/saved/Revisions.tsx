@@ -13,7 +13,15 @@ import { cx } from "@/lib/cx";
 import { Difference } from "./Difference";
 import type { Draft } from "./draft";
 
-export function RevisionsDialog<K extends SavedKind>({ draft, id, onClose }: { draft: Draft<K>; id: number; onClose(): void }) {
+export function RevisionsDialog<K extends SavedKind>({
+  draft,
+  id,
+  onClose,
+}: {
+  draft: Draft<K>;
+  id: number;
+  onClose(): void;
+}) {
   const latest = draft.saved?.revision ?? 1;
   const [number, setNumber] = useState(latest);
   const revisions = useQuery({
@@ -22,7 +30,8 @@ export function RevisionsDialog<K extends SavedKind>({ draft, id, onClose }: { d
   });
   const pair = useQuery({
     queryKey: ["revision", id, number],
-    queryFn: () => Promise.all([fetchSaved(draft.kind, id, number), number > 1 ? fetchSaved(draft.kind, id, number - 1) : null]),
+    queryFn: () =>
+      Promise.all([fetchSaved(draft.kind, id, number), number > 1 ? fetchSaved(draft.kind, id, number - 1) : null]),
     gcTime: 0,
   });
   const restore = () => {
@@ -47,7 +56,10 @@ export function RevisionsDialog<K extends SavedKind>({ draft, id, onClose }: { d
                   key={item.number}
                   type="button"
                   aria-pressed={item.number === number}
-                  className={cx("rounded-md px-2.5 py-1.5 text-left -outline-offset-2", item.number === number ? "bg-accent-soft" : "hover:bg-hover")}
+                  className={cx(
+                    "rounded-md px-2.5 py-1.5 text-left -outline-offset-2",
+                    item.number === number ? "bg-accent-soft" : "hover:bg-hover",
+                  )}
                   onClick={() => setNumber(item.number)}
                 >
                   <span className="block font-medium">Revision {item.number}</span>

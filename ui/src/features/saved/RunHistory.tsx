@@ -72,12 +72,17 @@ export function RunHistory({ id, children }: RunHistoryProps) {
                   <button
                     type="button"
                     aria-pressed={run.id === shown}
-                    className={cx("flex w-full flex-col gap-1 rounded-md px-2 py-1.5 text-sm text-muted -outline-offset-2", run.id === shown ? "bg-hover" : "hover:bg-hover")}
+                    className={cx(
+                      "flex w-full flex-col gap-1 rounded-md px-2 py-1.5 text-sm text-muted -outline-offset-2",
+                      run.id === shown ? "bg-hover" : "hover:bg-hover",
+                    )}
                     onClick={() => setChosen({ id: run.id, newest })}
                   >
                     <span className="flex items-center justify-between tabular-nums">
                       <RunStatus status={run.status} />
-                      {run.started_at && run.finished_at && formatDuration(Date.parse(run.finished_at) - Date.parse(run.started_at))}
+                      {run.started_at &&
+                        run.finished_at &&
+                        formatDuration(Date.parse(run.finished_at) - Date.parse(run.started_at))}
                     </span>
                     <span className="truncate text-left">
                       {run.actor ?? "Command line"} · <When time={run.created_at} />

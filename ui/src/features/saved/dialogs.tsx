@@ -59,7 +59,11 @@ export function CopyDialog<K extends SavedKind>({ draft, onClose }: DraftDialogP
   const [name, setName] = useState(definition.name + (kind === "dashboard" ? " (copy)" : "_copy"));
   async function copy() {
     // A copy would otherwise lend its maker's rights without their having chosen to.
-    const { id } = await saveDefinition(kind, { ...definition, name, ...(kind === "dashboard" && { run_as_owner: false }) });
+    const { id } = await saveDefinition(kind, {
+      ...definition,
+      name,
+      ...(kind === "dashboard" && { run_as_owner: false }),
+    });
     draft.dismissConflict();
     draft.discard();
     await navigate(addressOf(kind, id));
@@ -67,7 +71,9 @@ export function CopyDialog<K extends SavedKind>({ draft, onClose }: DraftDialogP
   return (
     <Confirm title="Save as a copy" action="Save the copy" disabled={!name.trim()} run={copy} onClose={onClose}>
       <TextField label="Name" value={name} onChange={(event) => setName(event.target.value)} />
-      {draft.changed && <p className="text-muted">Your unsaved changes go to the copy, and the original stays as it is saved.</p>}
+      {draft.changed && (
+        <p className="text-muted">Your unsaved changes go to the copy, and the original stays as it is saved.</p>
+      )}
     </Confirm>
   );
 }
@@ -115,7 +121,13 @@ const LEFT_BEHIND: Record<SavedKind, string> = {
   dashboard: "The queries, workflows and metrics that it shows stay.",
 };
 
-export function DeleteDialog({ object, onClose }: { object: { kind: SavedKind; id: number; name: string }; onClose(): void }) {
+export function DeleteDialog({
+  object,
+  onClose,
+}: {
+  object: { kind: SavedKind; id: number; name: string };
+  onClose(): void;
+}) {
   const navigate = useNavigate();
   const { kind, id, name } = object;
   const remove = useMutation({

@@ -42,7 +42,12 @@ export function useDraft<K extends SavedKind>({ kind, saved, onCreated }: Opened
   const stored = useStore(store);
   const base = saved?.definition ?? blank;
   const current = () => store.get()?.definition ?? base;
-  const [history] = useState({ past: [] as Definition[], future: [] as Definition[], field: null as Element | null, at: 0 });
+  const [history] = useState({
+    past: [] as Definition[],
+    future: [] as Definition[],
+    field: null as Element | null,
+    at: 0,
+  });
   const [theirs, setTheirs] = useState<Saved<K>>();
   const [, setTravels] = useState(0);
 
@@ -92,7 +97,8 @@ export function useDraft<K extends SavedKind>({ kind, saved, onCreated }: Opened
     },
     onSuccess: () => setTheirs(undefined),
     async onError(error) {
-      const latest = saved && toProblem(error).code === "conflict" && (await fetchSaved(kind, saved.id).catch(() => {}));
+      const latest =
+        saved && toProblem(error).code === "conflict" && (await fetchSaved(kind, saved.id).catch(() => {}));
       if (latest && latest.revision !== (store.get()?.revision ?? saved.revision)) setTheirs(latest);
       else toastError(error);
     },

@@ -15,4 +15,5 @@ export const NEW = 0;
 
 export const isSavedKind = (kind: string): kind is SavedKind => kind in SAVED_KINDS;
 
-export const addressOf = (kind: SavedKind, id: number) => ({ to: `${SAVED_KINDS[kind].list}/$id`, params: { id } }) as const;
+export const addressOf = (kind: SavedKind, id: number) =>
+  ({ to: `${SAVED_KINDS[kind].list}/$id`, params: { id } }) as const;

@@ -28,8 +28,14 @@ export function ScheduleDialog({ object, initial, error, onClose }: ScheduleDial
       onAction={() => save.mutate(undefined, { onSuccess: onClose })}
       onClose={onClose}
     >
-      {object.kind === "workflow" && <p className="text-muted">The published version runs, with its parameters' defaults.</p>}
-      {object.kind === "dashboard" && <p className="text-muted">This refreshes the widgets that read a live connection. The others follow their tables by themselves.</p>}
+      {object.kind === "workflow" && (
+        <p className="text-muted">The published version runs, with its parameters' defaults.</p>
+      )}
+      {object.kind === "dashboard" && (
+        <p className="text-muted">
+          This refreshes the widgets that read a live connection. The others follow their tables by themselves.
+        </p>
+      )}
       <ScheduleFields value={draft} hasSources={isSavedKind(object.kind)} onChange={setDraft} />
       {draft.timing && (
         <Checkbox checked={draft.paused} onChange={(paused) => setDraft({ ...draft, paused })}>

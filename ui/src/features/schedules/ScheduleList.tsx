@@ -3,6 +3,7 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { CalendarClock, Pause, Pencil, Play } from "lucide-react";
 import { useState } from "react";
+import { api, DATA, ok } from "@/api/client";
 import { connectionsQuery } from "@/api/connections";
 import { datasetsQuery } from "@/api/datasets";
 import { allows } from "@/api/session";
@@ -12,7 +13,6 @@ import { Empty, Loaded } from "@/components/States";
 import { toastError } from "@/components/Toasts";
 import { KINDS, ObjectLink } from "@/features/lineage/objects";
 import { isSavedKind } from "@/features/saved/kinds";
-import { api, DATA, ok } from "@/api/client";
 import { LastRun, NextRun, TimingText } from "./parts";
 import { ScheduleDialog } from "./ScheduleDialog";
 import { type Schedule, saveSchedule, useSchedules } from "./schedules";
@@ -20,7 +20,10 @@ import { type Schedule, saveSchedule, useSchedules } from "./schedules";
 export function ScheduleList() {
   const schedules = useSchedules();
   const [tables, connections] = [useQuery(datasetsQuery).data, useQuery(connectionsQuery).data];
-  const saved = useQuery({ queryKey: [DATA, "saved"], queryFn: ({ signal }) => ok(api.GET("/saved", { signal })) }).data;
+  const saved = useQuery({
+    queryKey: [DATA, "saved"],
+    queryFn: ({ signal }) => ok(api.GET("/saved", { signal })),
+  }).data;
   const [editing, setEditing] = useState<Schedule>();
   const pause = useMutation({
     mutationFn: (schedule: Schedule) => saveSchedule(schedule.object, { ...schedule, paused: !schedule.paused }),
@@ -28,7 +31,12 @@ export function ScheduleList() {
   });
   const isApp = (id: number) => connections?.some((it) => it.id === id && it.family === "app");
   const owns = ({ object }: Schedule) =>
-    allows((isSavedKind(object.kind) ? saved : object.kind === "connection" ? connections : tables)?.find(({ id }) => id === object.id)?.access, "own");
+    allows(
+      (isSavedKind(object.kind) ? saved : object.kind === "connection" ? connections : tables)?.find(
+        ({ id }) => id === object.id,
+      )?.access,
+      "own",
+    );
 
   const columns: ListColumn<Schedule>[] = [
     {

@@ -4,8 +4,8 @@ import { useQuery } from "@tanstack/react-query";
 import { FileCode2, Folder, type LucideIcon, Plug, Table2 } from "lucide-react";
 import { api, DATA, ok } from "@/api/client";
 import type { SavedKind } from "@/api/saved";
-import { SAVED_KINDS } from "@/features/saved/kinds";
 import type { ObjectKind } from "@/api/types";
+import { SAVED_KINDS } from "@/features/saved/kinds";
 
 export interface SharedObject {
   kind: ObjectKind;

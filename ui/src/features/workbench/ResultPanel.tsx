@@ -100,7 +100,7 @@ function Rows({
         </span>
         <EngineMenu result={shown} />
         {active && request && <AddQuery draft={draft} sql={request.sql} />}
-{active && <ExportMenu run={run} name={draft.title} rows={shown.totalRows} />}
+        {active && <ExportMenu run={run} name={draft.title} rows={shown.totalRows} />}
       </div>
       <ResultNotes table={result.table} />
       <Boundary key={view} what={`the ${view}`}>

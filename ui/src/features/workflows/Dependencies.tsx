@@ -41,13 +41,23 @@ function Box({ data: { name, detail, report, onOpen } }: NodeProps<BoxNode>) {
 
 const NODE_TYPES = { box: Box };
 
-export default function Dependencies({ queries, reports, onOpen }: { queries: Query[]; reports: Report[]; onOpen(name: string): void }) {
+export default function Dependencies({
+  queries,
+  reports,
+  onOpen,
+}: {
+  queries: Query[];
+  reports: Report[];
+  onOpen(name: string): void;
+}) {
   const boxes = new Map<string, BoxNode["data"]>();
   const edges: Edge[] = [];
   for (const report of reports) {
     const { name, tables, reads, rows, is_procedure } = report;
     const place = queries.find((query) => query.name === name)?.connection ?? "DuckDB";
-    const detail = [is_procedure ? `Procedure on ${place}` : `On ${place}`, rows != null && plural(rows, "row")].filter(Boolean).join(" · ");
+    const detail = [is_procedure ? `Procedure on ${place}` : `On ${place}`, rows != null && plural(rows, "row")]
+      .filter(Boolean)
+      .join(" · ");
     for (const table of tables) boxes.set(`table ${table}`, { name: table, detail: "Table" });
     boxes.set(`query ${name}`, { name, detail, report, onOpen: () => onOpen(name) });
     for (const source of [...tables.map((table) => `table ${table}`), ...reads.map((query) => `query ${query}`)]) {
@@ -64,10 +74,25 @@ export default function Dependencies({ queries, reports, onOpen }: { queries: Qu
     places.set(id, { column, row: Math.max(-1, ...rows) + 1 });
   }
   const size = { width: WIDTH, height: HEIGHT };
-  const nodes = [...places].map(([id, { column, row }]) => ({ id, type: "box", position: { x: column * COLUMN, y: row * ROW }, ...size, measured: size, data: boxes.get(id) as BoxNode["data"] }));
+  const nodes = [...places].map(([id, { column, row }]) => ({
+    id,
+    type: "box",
+    position: { x: column * COLUMN, y: row * ROW },
+    ...size,
+    measured: size,
+    data: boxes.get(id) as BoxNode["data"],
+  }));
   return (
     <section aria-label="Dependency graph" className="size-full [--xy-background-color:transparent]">
-      <ReactFlow key={edges.map(({ id }) => id).join() + nodes.length} {...QUIET} fitView fitViewOptions={FIT} nodes={nodes} edges={edges} nodeTypes={NODE_TYPES}>
+      <ReactFlow
+        key={edges.map(({ id }) => id).join() + nodes.length}
+        {...QUIET}
+        fitView
+        fitViewOptions={FIT}
+        nodes={nodes}
+        edges={edges}
+        nodeTypes={NODE_TYPES}
+      >
         <Zoom fit={FIT} />
       </ReactFlow>
     </section>

@@ -48,8 +48,13 @@ function Queries({ draft: { definition, editable, change }, chosen, reports, onC
   const [closed, setClosed] = useState<string[]>([]);
   const [drag, setDrag] = useState<{ from: number; over?: number }>();
   function add() {
-    const name = unusedName(`query_${queries.length + 1}`, queries.map((query) => query.name));
-    change({ queries: [...queries, { name, sql: "", folder: queries.at(-1)?.folder, connection: queries.at(-1)?.connection }] });
+    const name = unusedName(
+      `query_${queries.length + 1}`,
+      queries.map((query) => query.name),
+    );
+    change({
+      queries: [...queries, { name, sql: "", folder: queries.at(-1)?.folder, connection: queries.at(-1)?.connection }],
+    });
     onChoose(queries.length);
   }
   function move(from: number, to: number) {
@@ -57,7 +62,14 @@ function Queries({ draft: { definition, editable, change }, chosen, reports, onC
     change({ queries: moveItem(queries, from, to) });
     onChoose(to);
   }
-  useCommands(editable ? [{ group: "Workflow", title: "Add a query", icon: Plus, run: add }, { group: "Workflow", title: "Move the query in the list", keys: "alt+arrows" }] : []);
+  useCommands(
+    editable
+      ? [
+          { group: "Workflow", title: "Add a query", icon: Plus, run: add },
+          { group: "Workflow", title: "Move the query in the list", keys: "alt+arrows" },
+        ]
+      : [],
+  );
   return (
     <Part title="Queries, in order" action={editable && <IconButton icon={Plus} label="Add a query" onClick={add} />}>
       <ol>
@@ -66,7 +78,12 @@ function Queries({ draft: { definition, editable, change }, chosen, reports, onC
           return (
             <li key={name}>
               {folder && folder !== queries[at - 1]?.folder && (
-                <button type="button" aria-expanded={!hidden} className={cx(ROW, "gap-1! pl-1! font-medium text-muted hover:bg-hover")} onClick={() => setClosed(hidden ? closed.filter((it) => it !== folder) : [...closed, folder])}>
+                <button
+                  type="button"
+                  aria-expanded={!hidden}
+                  className={cx(ROW, "gap-1! pl-1! font-medium text-muted hover:bg-hover")}
+                  onClick={() => setClosed(hidden ? closed.filter((it) => it !== folder) : [...closed, folder])}
+                >
                   <ChevronRight className={cx("text-faint", !hidden && "rotate-90")} />
                   <span className="truncate">{folder}</span>
                 </button>
@@ -78,7 +95,9 @@ function Queries({ draft: { definition, editable, change }, chosen, reports, onC
                   "group flex items-center rounded-md",
                   folder && "ml-3.5",
                   at === chosen ? "bg-accent-soft" : "hover:bg-hover",
-                  drag?.over === at && at !== drag.from && (at < drag.from ? "shadow-[0_-2px_var(--color-accent)]" : "shadow-[0_2px_var(--color-accent)]"),
+                  drag?.over === at &&
+                    at !== drag.from &&
+                    (at < drag.from ? "shadow-[0_-2px_var(--color-accent)]" : "shadow-[0_2px_var(--color-accent)]"),
                 )}
                 onDragOver={(event) => {
                   if (!drag) return;
@@ -100,7 +119,11 @@ function Queries({ draft: { definition, editable, change }, chosen, reports, onC
                     if (!step) return;
                     event.preventDefault();
                     if (event.altKey) move(at, at + step);
-                    else event.currentTarget.closest("ol")?.querySelectorAll<HTMLElement>("[aria-current]")[at + step]?.focus();
+                    else
+                      event.currentTarget
+                        .closest("ol")
+                        ?.querySelectorAll<HTMLElement>("[aria-current]")
+                        [at + step]?.focus();
                   }}
                 >
                   <StatusIcon report={reports?.find((report) => report.name === name)} />
@@ -108,9 +131,26 @@ function Queries({ draft: { definition, editable, change }, chosen, reports, onC
                   {connection && <span className="max-w-16 truncate text-xs text-muted">{connection}</span>}
                 </button>
                 {editable && queries.length > 1 && (
-                  <Menu trigger={<IconButton small icon={Ellipsis} label={`Actions for ${name}`} className="mr-1 opacity-0 group-focus-within:opacity-100 group-hover:opacity-100 data-popup-open:opacity-100" />}>
-                    {at > 0 && <MenuItem icon={ArrowUp} onClick={() => move(at, at - 1)}>Run earlier</MenuItem>}
-                    {at < queries.length - 1 && <MenuItem icon={ArrowDown} onClick={() => move(at, at + 1)}>Run later</MenuItem>}
+                  <Menu
+                    trigger={
+                      <IconButton
+                        small
+                        icon={Ellipsis}
+                        label={`Actions for ${name}`}
+                        className="mr-1 opacity-0 group-focus-within:opacity-100 group-hover:opacity-100 data-popup-open:opacity-100"
+                      />
+                    }
+                  >
+                    {at > 0 && (
+                      <MenuItem icon={ArrowUp} onClick={() => move(at, at - 1)}>
+                        Run earlier
+                      </MenuItem>
+                    )}
+                    {at < queries.length - 1 && (
+                      <MenuItem icon={ArrowDown} onClick={() => move(at, at + 1)}>
+                        Run later
+                      </MenuItem>
+                    )}
                     <MenuItem danger icon={Trash2} onClick={() => change({ queries: queries.toSpliced(at, 1) })}>
                       Remove the query
                     </MenuItem>
@@ -129,16 +169,37 @@ function Parameters({ draft: { definition, editable, change } }: OutlineProps) {
   const { parameters = [] } = definition;
   const [editing, setEditing] = useState<number>();
   return (
-    <Part title="Parameters" action={editable && <IconButton icon={Plus} label="Add a parameter" onClick={() => setEditing(parameters.length)} />}>
+    <Part
+      title="Parameters"
+      action={
+        editable && <IconButton icon={Plus} label="Add a parameter" onClick={() => setEditing(parameters.length)} />
+      }
+    >
       {parameters.map(({ name, type }, at) => (
-        <button key={name} type="button" disabled={!editable} className={cx(ROW, "enabled:hover:bg-hover")} onClick={() => setEditing(at)}>
+        <button
+          key={name}
+          type="button"
+          disabled={!editable}
+          className={cx(ROW, "enabled:hover:bg-hover")}
+          onClick={() => setEditing(at)}
+        >
           <Braces className="text-faint" />
           <span className="grow truncate">{name}</span>
           <span className="text-xs text-faint">{PARAMETER_TYPES.find(({ value }) => value === type)?.label}</span>
         </button>
       ))}
-      {parameters.length === 0 && <p className="px-2 text-sm text-faint">None. Add one, and write {"{{name}}"} in SQL.</p>}
-      {editing !== undefined && <ParameterDialog noun="parameter" all={parameters} at={editing} onChange={(parameters) => change({ parameters })} onClose={() => setEditing(undefined)} />}
+      {parameters.length === 0 && (
+        <p className="px-2 text-sm text-faint">None. Add one, and write {"{{name}}"} in SQL.</p>
+      )}
+      {editing !== undefined && (
+        <ParameterDialog
+          noun="parameter"
+          all={parameters}
+          at={editing}
+          onChange={(parameters) => change({ parameters })}
+          onClose={() => setEditing(undefined)}
+        />
+      )}
     </Part>
   );
 }
@@ -153,7 +214,16 @@ function Sources({ draft: { definition, editable, change } }: OutlineProps) {
   return (
     <Part title="Data sources">
       <div className="flex flex-col gap-1.5 px-0.5 pb-1">
-        {editable && options.length > 0 && <MultiSelect inlineLabel label="Connections" placeholder="Any" value={sources} options={options} onChange={(sources) => change({ sources })} />}
+        {editable && options.length > 0 && (
+          <MultiSelect
+            inlineLabel
+            label="Connections"
+            placeholder="Any"
+            value={sources}
+            options={options}
+            onChange={(sources) => change({ sources })}
+          />
+        )}
         <SearchField label="Search tables" value={search} onChange={setSearch} />
       </div>
       <Loaded query={schema} what="the tables">
@@ -177,7 +247,11 @@ function Sources({ draft: { definition, editable, change } }: OutlineProps) {
                 </details>
               ))}
               {found.length === 0 && <p className="px-2 text-sm text-faint">No tables</p>}
-              {found.length > MOST_TABLES && <p className="px-2 py-1 text-sm text-faint">Search to find {formatCount(found.length - MOST_TABLES)} more.</p>}
+              {found.length > MOST_TABLES && (
+                <p className="px-2 py-1 text-sm text-faint">
+                  Search to find {formatCount(found.length - MOST_TABLES)} more.
+                </p>
+              )}
             </>
           );
         }}

@@ -36,10 +36,14 @@ interface ParameterDialogProps {
   onClose(): void;
 }
 
-function problemWith({ name, type, options, options_from, fixed, default: usual }: Parameter, others: Parameter[]): string | undefined {
+function problemWith(
+  { name, type, options, options_from, fixed, default: usual }: Parameter,
+  others: Parameter[],
+): string | undefined {
   if (!/^[a-z_][a-z0-9_]*$/.test(name)) return "A name has lower-case letters, digits and _, and starts with no digit.";
   if (others.some((other) => other.name === name)) return "That name is taken.";
-  if ((type === "dropdown" || type === "multi_select") && !options?.length && !options_from?.column) return "It needs options.";
+  if ((type === "dropdown" || type === "multi_select") && !options?.length && !options_from?.column)
+    return "It needs options.";
   return fixed && !usual?.length ? "A fixed filter needs a default." : undefined;
 }
 
@@ -48,16 +52,38 @@ function Options({ parameter, set }: { parameter: Parameter; set(change: Partial
   const columns = useTable(from?.table)?.columns;
   return (
     <Group title="Options">
-      <Segmented label="Options come from" value={from ? "column" : "list"} options={ORIGINS} onChange={(origin) => set({ options: undefined, options_from: origin === "column" ? { table: "", column: "" } : undefined })} />
+      <Segmented
+        label="Options come from"
+        value={from ? "column" : "list"}
+        options={ORIGINS}
+        onChange={(origin) =>
+          set({ options: undefined, options_from: origin === "column" ? { table: "", column: "" } : undefined })
+        }
+      />
       {from ? (
         <div className="grid grid-cols-2 gap-3">
-          <TablePicker label="Table" value={from.table} onChange={(table) => set({ options_from: { table, column: "" } })} />
-          <ColumnPicker label="Column" columns={columns} value={from.column} onChange={(column) => set({ options_from: { ...from, column } })} />
+          <TablePicker
+            label="Table"
+            value={from.table}
+            onChange={(table) => set({ options_from: { table, column: "" } })}
+          />
+          <ColumnPicker
+            label="Column"
+            columns={columns}
+            value={from.column}
+            onChange={(column) => set({ options_from: { ...from, column } })}
+          />
         </div>
       ) : (
         <ValuesInput label="Options" values={parameter.options ?? []} onChange={(options) => set({ options })} />
       )}
-      <Select inlineLabel label="They are" value={parameter.option_type ?? "text"} options={OPTION_TYPES} onChange={(type) => set({ option_type: type === "text" ? undefined : type })} />
+      <Select
+        inlineLabel
+        label="They are"
+        value={parameter.option_type ?? "text"}
+        options={OPTION_TYPES}
+        onChange={(type) => set({ option_type: type === "text" ? undefined : type })}
+      />
     </Group>
   );
 }
@@ -97,21 +123,49 @@ export function ParameterDialog({ noun, all, at, onChange, onClose }: ParameterD
     <Dialog title={at in all ? `Edit the ${noun}` : `Add a ${noun}`} footer={footer} onClose={onClose}>
       <div className="grid grid-cols-2 gap-3">
         <LabelledInput label="Name" className="font-mono" value={name} onChange={(name) => set({ name })} />
-        <LabelledInput label="Label" placeholder={name} value={label} onChange={(label) => set({ label: label || undefined })} />
+        <LabelledInput
+          label="Label"
+          placeholder={name}
+          value={label}
+          onChange={(label) => set({ label: label || undefined })}
+        />
         <Group title="Type">
-          <Select label="Type" value={type} options={PARAMETER_TYPES} onChange={(next) => next !== type && setParameter({ name, label, required, fixed, type: next })} />
+          <Select
+            label="Type"
+            value={type}
+            options={PARAMETER_TYPES}
+            onChange={(next) => next !== type && setParameter({ name, label, required, fixed, type: next })}
+          />
         </Group>
         <Group title="Default">
-          <ParameterInput key={type} label="Default" parameter={{ ...parameter, default: undefined, required: false }} value={parameter.default} onChange={(value) => set({ default: value?.length ? value : undefined })} />
+          <ParameterInput
+            key={type}
+            label="Default"
+            parameter={{ ...parameter, default: undefined, required: false }}
+            value={parameter.default}
+            onChange={(value) => set({ default: value?.length ? value : undefined })}
+          />
         </Group>
         {!hasOptions && type !== "boolean" && (
           <>
-            <LabelledInput label={type === "text" ? "Shortest length" : "At least"} value={parameter.min} onChange={(min) => set({ min: min || undefined })} />
-            <LabelledInput label={type === "text" ? "Longest length" : "At most"} value={parameter.max} onChange={(max) => set({ max: max || undefined })} />
+            <LabelledInput
+              label={type === "text" ? "Shortest length" : "At least"}
+              value={parameter.min}
+              onChange={(min) => set({ min: min || undefined })}
+            />
+            <LabelledInput
+              label={type === "text" ? "Longest length" : "At most"}
+              value={parameter.max}
+              onChange={(max) => set({ max: max || undefined })}
+            />
           </>
         )}
       </div>
-      {type.startsWith("date") && <p className="text-sm text-faint">A date may be relative, such as today-30d, start_of_month or start_of_year-1y.</p>}
+      {type.startsWith("date") && (
+        <p className="text-sm text-faint">
+          A date may be relative, such as today-30d, start_of_month or start_of_year-1y.
+        </p>
+      )}
       {hasOptions && <Options parameter={parameter} set={set} />}
       <Checkbox checked={required ?? false} onChange={(required) => set({ required })}>
         Required

@@ -21,7 +21,16 @@ export interface OptionSource {
 
 const MOST_OPTIONS = 1000;
 const SEARCH_FROM = 25;
-const RELATIVE = ["today", "today-7d", "today-30d", "today-90d", "start_of_week", "start_of_month", "start_of_quarter", "start_of_year"];
+const RELATIVE = [
+  "today",
+  "today-7d",
+  "today-30d",
+  "today-90d",
+  "start_of_week",
+  "start_of_month",
+  "start_of_quarter",
+  "start_of_year",
+];
 
 /** With the user's own rights. */
 const OWN_OPTIONS: OptionSource = {
@@ -29,7 +38,10 @@ const OWN_OPTIONS: OptionSource = {
   async fetch({ options_from: from }, signal) {
     const [column, table] = [quoteName(from?.column ?? ""), from?.table.split(".").map(quoteName).join(".")];
     const sql = `SELECT ${column}::VARCHAR AS "option value" FROM ${table} WHERE ${column} IS NOT NULL GROUP BY ${column} ORDER BY ${column}`;
-    const { rows, truncated } = (await ok(api.POST("/query", { body: { sql, limit: MOST_OPTIONS }, signal }))) as { rows: unknown[][]; truncated: boolean };
+    const { rows, truncated } = (await ok(api.POST("/query", { body: { sql, limit: MOST_OPTIONS }, signal }))) as {
+      rows: unknown[][];
+      truncated: boolean;
+    };
     return { values: rows.map(([value]) => String(value)), truncated };
   },
 };
@@ -54,7 +66,12 @@ function Choice({ parameter, label, value, source = OWN_OPTIONS, onChange }: Inp
     staleTime: 60_000,
   });
   const chosen = listOf(value ?? parameter.default);
-  const offered = (parameter.type === "boolean" ? ["true", "false"] : parameter.options_from ? fetched.data?.values : parameter.options) ?? [];
+  const offered =
+    (parameter.type === "boolean"
+      ? ["true", "false"]
+      : parameter.options_from
+        ? fetched.data?.values
+        : parameter.options) ?? [];
   const options = [...new Set([...offered, ...chosen])].filter(Boolean).map((value) => ({ value, label: value }));
   const many = parameter.type === "multi_select";
   const className = "w-full";
@@ -62,7 +79,13 @@ function Choice({ parameter, label, value, source = OWN_OPTIONS, onChange }: Inp
   if (fetched.isError || fetched.data?.truncated) {
     return (
       <>
-        <ValuesInput label={label} className={className} values={chosen} suggestions={offered} onChange={(values) => onChange(many ? values : values.at(-1))} />
+        <ValuesInput
+          label={label}
+          className={className}
+          values={chosen}
+          suggestions={offered}
+          onChange={(values) => onChange(many ? values : values.at(-1))}
+        />
         {fetched.error && (
           <p role="alert" title={fetched.error.message} className="truncate text-sm text-danger">
             Couldn't load the options
@@ -75,7 +98,9 @@ function Choice({ parameter, label, value, source = OWN_OPTIONS, onChange }: Inp
   const common = { label, className, options, placeholder };
   if (many) return <MultiSelect {...common} value={chosen} onChange={onChange} />;
   const Picker = options.length < SEARCH_FROM ? Select<string> : Finder;
-  return <Picker {...common} value={chosen[0] ?? null} onChange={(next: string | null) => onChange(next ?? undefined)} />;
+  return (
+    <Picker {...common} value={chosen[0] ?? null} onChange={(next: string | null) => onChange(next ?? undefined)} />
+  );
 }
 
 function Moment({ parameter, label, value, onChange }: InputProps) {
@@ -85,7 +110,14 @@ function Moment({ parameter, label, value, onChange }: InputProps) {
   const text = listOf(value ?? parameter.default)[0] ?? "";
   return (
     <div className="relative">
-      <SettledInput label={label} list={list} className="w-full pr-7 [&::-webkit-calendar-picker-indicator]:hidden!" placeholder={dated ? "YYYY-MM-DD" : "YYYY-MM-DD hh:mm"} value={text} onChange={(next) => onChange(next.trim() || undefined)} />
+      <SettledInput
+        label={label}
+        list={list}
+        className="w-full pr-7 [&::-webkit-calendar-picker-indicator]:hidden!"
+        placeholder={dated ? "YYYY-MM-DD" : "YYYY-MM-DD hh:mm"}
+        value={text}
+        onChange={(next) => onChange(next.trim() || undefined)}
+      />
       <datalist id={list}>
         {(dated ? RELATIVE : ["now", "now-1h", "now-24h", ...RELATIVE]).map((value) => (
           <option key={value} value={value} />
@@ -100,7 +132,13 @@ function Moment({ parameter, label, value, onChange }: InputProps) {
         value={(dated ? /^\d{4}-\d\d-\d\d$/ : /^\d{4}-\d\d-\d\d \d\d:\d\d$/).test(text) ? text.replace(" ", "T") : ""}
         onChange={(event) => onChange(event.target.value.replace("T", " ") || undefined)}
       />
-      <IconButton small icon={Calendar} label={`Pick ${label} from a calendar`} className="absolute top-1 right-1" onClick={() => picker.current?.showPicker()} />
+      <IconButton
+        small
+        icon={Calendar}
+        label={`Pick ${label} from a calendar`}
+        className="absolute top-1 right-1"
+        onClick={() => picker.current?.showPicker()}
+      />
     </div>
   );
 }
@@ -141,7 +179,15 @@ export function ParameterInputs({ parameters, values, source, aside, onChange }:
       <div key={name} className="flex w-44 flex-col gap-0.5">
         <div className="flex h-5 items-center text-sm font-medium text-muted">
           <span className="grow truncate">{label}</span>
-          {given !== undefined && !fixed && <IconButton small icon={X} label={`Reset ${label}`} className="print:hidden" onClick={() => onChange(others)} />}
+          {given !== undefined && !fixed && (
+            <IconButton
+              small
+              icon={X}
+              label={`Reset ${label}`}
+              className="print:hidden"
+              onClick={() => onChange(others)}
+            />
+          )}
           {aside?.(parameter, at)}
         </div>
         {fixed ? (
@@ -149,7 +195,13 @@ export function ParameterInputs({ parameters, values, source, aside, onChange }:
             <Lock /> <span className="truncate">{listOf(parameter.default).join(", ")}</span>
           </p>
         ) : (
-          <ParameterInput parameter={parameter} label={label} value={given} source={source} onChange={(next) => onChange(next === undefined ? others : { ...others, [name]: next })} />
+          <ParameterInput
+            parameter={parameter}
+            label={label}
+            value={given}
+            source={source}
+            onChange={(next) => onChange(next === undefined ? others : { ...others, [name]: next })}
+          />
         )}
       </div>
     );

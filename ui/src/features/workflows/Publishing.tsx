@@ -88,7 +88,8 @@ export function PublishDialog({ id, revision, rollback, onClose }: Publishing & 
                       <Badge tone={CHANGES[change].tone}>{CHANGES[change].label}</Badge>
                     </span>
                     <div className="min-w-0 wrap-anywhere">
-                      <span className="font-medium">{name}</span> {former_name && <span className="text-muted">was {former_name}</span>}
+                      <span className="font-medium">{name}</span>{" "}
+                      {former_name && <span className="text-muted">was {former_name}</span>}
                       {columns.map((sentence) => (
                         <p key={sentence} className="text-muted">
                           <Prose text={sentence} />
@@ -126,7 +127,12 @@ export function PublishDialog({ id, revision, rollback, onClose }: Publishing & 
           </>
         )}
       </Loaded>
-      <TextField label="Note" placeholder="What changed, and why" value={note} onChange={(event) => setNote(event.target.value)} />
+      <TextField
+        label="Note"
+        placeholder="What changed, and why"
+        value={note}
+        onChange={(event) => setNote(event.target.value)}
+      />
     </ActionDialog>
   );
 }
@@ -152,7 +158,11 @@ export function Publications({ id, onRollBack }: { id: number | undefined; onRol
             rowHeight={40}
             itemKey={({ number }) => number}
             columns={[
-              { title: "Version", width: "90px", cell: ({ number }) => <span className="font-medium text-ink">Version {number}</span> },
+              {
+                title: "Version",
+                width: "90px",
+                cell: ({ number }) => <span className="font-medium text-ink">Version {number}</span>,
+              },
               { title: "Note", width: "minmax(0,1fr)", cell: ({ note }) => <Clipped>{note ?? ""}</Clipped> },
               { title: "Of", width: "90px", cell: ({ revision }) => `Revision ${revision}` },
               { title: "By", width: "110px", cell: ({ author }) => <Clipped>{author ?? "Command line"}</Clipped> },
@@ -167,7 +177,11 @@ export function Publications({ id, onRollBack }: { id: number | undefined; onRol
                     <Badge tone="success">Live</Badge>
                   ) : (
                     onRollBack && (
-                      <Button icon={Undo2} aria-label={`Roll back to version ${number}`} onClick={() => onRollBack({ id, revision, rollback: number })}>
+                      <Button
+                        icon={Undo2}
+                        aria-label={`Roll back to version ${number}`}
+                        onClick={() => onRollBack({ id, revision, rollback: number })}
+                      >
                         Roll back
                       </Button>
                     )

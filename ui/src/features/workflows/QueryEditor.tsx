@@ -1,7 +1,18 @@
 /** One query of a workflow: where it runs, and its cells. The last SQL cell is its result. */
 
 import { useQuery } from "@tanstack/react-query";
-import { ArrowDown, ArrowUp, Database, Ellipsis, Eye, FileText, Pencil, Plug, SquareTerminal, Trash2 } from "lucide-react";
+import {
+  ArrowDown,
+  ArrowUp,
+  Database,
+  Ellipsis,
+  Eye,
+  FileText,
+  Pencil,
+  Plug,
+  SquareTerminal,
+  Trash2,
+} from "lucide-react";
 import { type ReactNode, useMemo, useState } from "react";
 import { api, ok } from "@/api/client";
 import { useConnections } from "@/api/connections";
@@ -51,32 +62,72 @@ function Settings({ draft, query, set }: QueryEditorProps & { set(change: Partia
   return (
     <fieldset disabled={!draft.editable} className="grid min-w-0 grid-cols-4 gap-3">
       <Group title="Query name">
-        <SettledInput label="Query name" className="font-mono font-medium" value={query.name} onChange={(name) => void rename(name.trim()).catch(toastError)} />
+        <SettledInput
+          label="Query name"
+          className="font-mono font-medium"
+          value={query.name}
+          onChange={(name) => void rename(name.trim()).catch(toastError)}
+        />
       </Group>
       <Group title="Runs on">
         <Select
           label="Runs on"
           value={query.connection ?? ON_DUCKDB}
-          options={[{ value: ON_DUCKDB, label: "DuckDB", icon: Database, detail: "Any table" }, ...places.map((name) => ({ value: name, label: name, icon: Plug, detail: "In its own dialect" }))]}
+          options={[
+            { value: ON_DUCKDB, label: "DuckDB", icon: Database, detail: "Any table" },
+            ...places.map((name) => ({ value: name, label: name, icon: Plug, detail: "In its own dialect" })),
+          ]}
           onChange={(connection) => set({ connection: connection || undefined })}
         />
       </Group>
-      <LabelledInput label="Query folder" placeholder="None" value={query.folder} onChange={(folder) => set({ folder: folder || undefined })} />
-      <LabelledInput label="Save the result as" placeholder="No table" value={query.save_as} onChange={(name) => set({ save_as: name || undefined })} />
+      <LabelledInput
+        label="Query folder"
+        placeholder="None"
+        value={query.folder}
+        onChange={(folder) => set({ folder: folder || undefined })}
+      />
+      <LabelledInput
+        label="Save the result as"
+        placeholder="No table"
+        value={query.save_as}
+        onChange={(name) => set({ save_as: name || undefined })}
+      />
     </fieldset>
   );
 }
 
-function Note({ text, editable, actions, onChange }: { text: string; editable: boolean; actions: ReactNode; onChange(text: string): void }) {
+function Note({
+  text,
+  editable,
+  actions,
+  onChange,
+}: {
+  text: string;
+  editable: boolean;
+  actions: ReactNode;
+  onChange(text: string): void;
+}) {
   const [editing, setEditing] = useState(editable && text === "");
   return (
     <div className="flex items-start gap-1 py-1 pr-1 pl-3">
       {editing ? (
-        <textarea aria-label="Markdown" placeholder="Notes, in Markdown" className="field-sizing-content my-1 min-h-16 grow resize-none font-mono outline-none placeholder:text-faint" value={text} onChange={(event) => onChange(event.target.value)} />
+        <textarea
+          aria-label="Markdown"
+          placeholder="Notes, in Markdown"
+          className="field-sizing-content my-1 min-h-16 grow resize-none font-mono outline-none placeholder:text-faint"
+          value={text}
+          onChange={(event) => onChange(event.target.value)}
+        />
       ) : (
         <Markdown text={text} className="grow py-1" />
       )}
-      {editable && <IconButton icon={editing ? Eye : Pencil} label={editing ? "Show the note" : "Edit the note"} onClick={() => setEditing(!editing)} />}
+      {editable && (
+        <IconButton
+          icon={editing ? Eye : Pencil}
+          label={editing ? "Show the note" : "Edit the note"}
+          onClick={() => setEditing(!editing)}
+        />
+      )}
       {actions}
     </div>
   );
@@ -91,30 +142,50 @@ export function QueryEditor(props: QueryEditorProps) {
   // Moving or removing a cell starts all afresh, so that no result stays under another cell.
   const [round, setRound] = useState(0);
   const [learnt, setLearnt] = useState<Record<string, Report["columns"]>>({});
-  const edit = (next: (query: Query) => Query) => draft.change(({ queries = [] }) => ({ queries: queries.map((it, place) => (place === at ? next(it) : it)) }));
-  const setCell = (place: number, change: Cell) => edit((it) => withCells(it, cellsOf(it).with(place, { ...cellsOf(it)[place], ...change })));
+  const edit = (next: (query: Query) => Query) =>
+    draft.change(({ queries = [] }) => ({ queries: queries.map((it, place) => (place === at ? next(it) : it)) }));
+  const setCell = (place: number, change: Cell) =>
+    edit((it) => withCells(it, cellsOf(it).with(place, { ...cellsOf(it)[place], ...change })));
   const rearrange = (next: Cell[]) => {
     edit((it) => withCells(it, next));
     setRound(round + 1);
   };
   function addSql() {
     // The cell that was the result needs a name, for the new one to read it by.
-    const name = cells[last]?.name || unusedName(`cell_${last + 1}`, cells.map((cell) => cell.name));
+    const name =
+      cells[last]?.name ||
+      unusedName(
+        `cell_${last + 1}`,
+        cells.map((cell) => cell.name),
+      );
     const named = cells.map((cell, place) => (place === last ? { ...cell, name } : cell));
     edit((it) => withCells(it, [...named, { sql: last < 0 ? "" : `SELECT *\nFROM ${name}` }]));
   }
 
   const schema = useQuery(schemaQuery).data;
-  const remote = useRemoteTables(useConnections(["database"]).data?.find(({ name }) => name === query.connection)?.id).tables;
-  const names = JSON.stringify([definition.queries?.slice(0, at).map(({ name }) => name) ?? [], cells.map(({ name }) => name ?? "")]);
+  const remote = useRemoteTables(
+    useConnections(["database"]).data?.find(({ name }) => name === query.connection)?.id,
+  ).tables;
+  const names = JSON.stringify([
+    definition.queries?.slice(0, at).map(({ name }) => name) ?? [],
+    cells.map(({ name }) => name ?? ""),
+  ]);
   const tablesByCell = useMemo(() => {
     const [earlier, own] = JSON.parse(names) as [string[], string[]];
-    const known = [...(remote ?? []), ...(schema ?? []), ...earlier.map((name) => asTable(name, reports?.find((it) => it.name === name)?.columns))];
-    return own.map((_, place) => [...known, ...own.slice(0, place).flatMap((name) => (name ? asTable(name, learnt[name]) : []))]);
+    const known = [
+      ...(remote ?? []),
+      ...(schema ?? []),
+      ...earlier.map((name) => asTable(name, reports?.find((it) => it.name === name)?.columns)),
+    ];
+    return own.map((_, place) => [
+      ...known,
+      ...own.slice(0, place).flatMap((name) => (name ? asTable(name, learnt[name]) : [])),
+    ]);
   }, [names, schema, remote, reports, learnt]);
   const parameters = useMemo(() => definition.parameters?.map(({ name }) => name) ?? [], [definition.parameters]);
   const report = current ? reports?.find(({ name }) => name === query.name) : undefined;
-  const faulty = report?.error && report.status === "failed" ? (report.cell ?? (cells.length === 1 ? 0 : undefined)) : undefined;
+  const faulty =
+    report?.error && report.status === "failed" ? (report.cell ?? (cells.length === 1 ? 0 : undefined)) : undefined;
   const active = focused !== undefined && cells[focused]?.sql != null ? focused : last;
 
   return (
@@ -125,8 +196,16 @@ export function QueryEditor(props: QueryEditorProps) {
         const label = `cell ${place + 1}`;
         const actions = editable && cells.length > 1 && (
           <Menu trigger={<IconButton icon={Ellipsis} label={`Actions for ${label}`} />}>
-            {place > 0 && <MenuItem icon={ArrowUp} onClick={() => rearrange(moveItem(cells, place, place - 1))}>Move up</MenuItem>}
-            {place < cells.length - 1 && <MenuItem icon={ArrowDown} onClick={() => rearrange(moveItem(cells, place, place + 1))}>Move down</MenuItem>}
+            {place > 0 && (
+              <MenuItem icon={ArrowUp} onClick={() => rearrange(moveItem(cells, place, place - 1))}>
+                Move up
+              </MenuItem>
+            )}
+            {place < cells.length - 1 && (
+              <MenuItem icon={ArrowDown} onClick={() => rearrange(moveItem(cells, place, place + 1))}>
+                Move down
+              </MenuItem>
+            )}
             <MenuItem danger icon={Trash2} onClick={() => rearrange(cells.toSpliced(place, 1))}>
               Remove the cell
             </MenuItem>
@@ -136,7 +215,14 @@ export function QueryEditor(props: QueryEditorProps) {
           <div className="flex min-w-0 grow items-center gap-2">
             {place === last && <Badge tone="accent">Result</Badge>}
             {(place !== last || cell.name) && (
-              <Input label={`Name of ${label}`} placeholder="Name it, to read it below" readOnly={!editable} className="h-6! w-56 font-mono text-sm not-hover:not-focus:border-transparent not-hover:shadow-none" value={cell.name} onChange={(name) => setCell(place, { name: name || undefined })} />
+              <Input
+                label={`Name of ${label}`}
+                placeholder="Name it, to read it below"
+                readOnly={!editable}
+                className="h-6! w-56 font-mono text-sm not-hover:not-focus:border-transparent not-hover:shadow-none"
+                value={cell.name}
+                onChange={(name) => setCell(place, { name: name || undefined })}
+              />
             )}
           </div>
         );
@@ -145,11 +231,19 @@ export function QueryEditor(props: QueryEditorProps) {
             // biome-ignore lint/suspicious/noArrayIndexKey: cells have no identity but their place
             key={`${round} ${place}`}
             aria-label={`Cell ${place + 1}`}
-            className={cx("overflow-hidden rounded-lg border focus-within:border-line-strong", cell.sql != null && "bg-surface shadow-control")}
+            className={cx(
+              "overflow-hidden rounded-lg border focus-within:border-line-strong",
+              cell.sql != null && "bg-surface shadow-control",
+            )}
             onFocus={() => setFocused(place)}
           >
             {cell.sql == null ? (
-              <Note text={cell.markdown ?? ""} editable={editable} actions={actions} onChange={(markdown) => setCell(place, { markdown })} />
+              <Note
+                text={cell.markdown ?? ""}
+                editable={editable}
+                actions={actions}
+                onChange={(markdown) => setCell(place, { markdown })}
+              />
             ) : (
               <SqlCell
                 label={label}
@@ -164,7 +258,9 @@ export function QueryEditor(props: QueryEditorProps) {
                 header={header}
                 actions={actions}
                 onChange={(sql) => setCell(place, { sql })}
-                onColumns={(columns) => cell.name && setLearnt((known) => ({ ...known, [cell.name as string]: columns }))}
+                onColumns={(columns) =>
+                  cell.name && setLearnt((known) => ({ ...known, [cell.name as string]: columns }))
+                }
               />
             )}
           </section>

@@ -15,7 +15,11 @@ export const STATUSES = {
 } as const;
 
 export function StatusIcon({ report }: { report: Report | undefined }) {
-  const { label, color, icon: Icon } = report ? STATUSES[report.status] : { label: "Not validated", color: "text-faint", icon: CircleDashed };
+  const {
+    label,
+    color,
+    icon: Icon,
+  } = report ? STATUSES[report.status] : { label: "Not validated", color: "text-faint", icon: CircleDashed };
   return <Icon role="img" aria-hidden={false} aria-label={label} className={color} />;
 }
 
@@ -42,7 +46,9 @@ function Outcome({ report: { error, status, columns, is_procedure } }: { report:
   }
   if (status === "skipped") return "A query that it reads failed.";
   if (columns) return <ColumnChips columns={columns} />;
-  return is_procedure ? "A procedure's columns are known only once it is called." : status === "inlined" && "It ran inside a later query.";
+  return is_procedure
+    ? "A procedure's columns are known only once it is called."
+    : status === "inlined" && "It ran inside a later query.";
 }
 
 export function Reports({ reports, onOpen }: { reports: Report[]; onOpen?(name: string): void }) {
@@ -79,7 +85,11 @@ export function Reports({ reports, onOpen }: { reports: Report[]; onOpen?(name: 
                 <Outcome report={report} />
               </td>
               {ran && <td className="text-right tabular-nums">{rows != null && formatCount(rows)}</td>}
-              {ran && <td className="text-right whitespace-nowrap tabular-nums">{status === "succeeded" && formatDuration(elapsed_ms)}</td>}
+              {ran && (
+                <td className="text-right whitespace-nowrap tabular-nums">
+                  {status === "succeeded" && formatDuration(elapsed_ms)}
+                </td>
+              )}
             </tr>
           );
         })}

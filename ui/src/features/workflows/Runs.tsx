@@ -22,7 +22,10 @@ export const publishedQuery = (id: number) => ({
 });
 
 function Queries({ run }: { run: number }) {
-  const reports = useQuery({ queryKey: ["run-queries", run], queryFn: () => ok(api.GET("/runs/{id}/queries", byId(run))) });
+  const reports = useQuery({
+    queryKey: ["run-queries", run],
+    queryFn: () => ok(api.GET("/runs/{id}/queries", byId(run))),
+  });
   return (
     <Loaded query={reports} what="the queries">
       {(items) =>
@@ -40,7 +43,14 @@ function Start({ id }: { id: number }) {
   const published = useQuery(publishedQuery(id));
   const [values, setValues] = useState<Arguments>({});
   const { parameters = [], queries = [] } = published.data?.definition ?? {};
-  const run = useRunAction(() => ok(api.POST("/workflows/{id}/runs", { ...byId(id), body: { parameters: argumentsFor(parameters, values), save: true } })));
+  const run = useRunAction(() =>
+    ok(
+      api.POST("/workflows/{id}/runs", {
+        ...byId(id),
+        body: { parameters: argumentsFor(parameters, values), save: true },
+      }),
+    ),
+  );
   const tables = queries.flatMap(({ save_as }) => save_as ?? []);
   if (published.isError) return <ErrorNotice error={published.error} />;
   return (

@@ -48,7 +48,17 @@ interface SqlCellProps {
   onColumns(columns: Report["columns"]): void;
 }
 
-export function SqlCell({ label, sql, request, active, problem, header, actions, onColumns, ...editing }: SqlCellProps) {
+export function SqlCell({
+  label,
+  sql,
+  request,
+  active,
+  problem,
+  header,
+  actions,
+  onColumns,
+  ...editing
+}: SqlCellProps) {
   const editor = useRef<EditorHandle>(null);
   const stop = useRef<AbortController>(null);
   const timeZone = useSession().time_zone;
@@ -56,7 +66,14 @@ export function SqlCell({ label, sql, request, active, problem, header, actions,
     mutationFn(body: CellRequest) {
       stop.current?.abort();
       stop.current = new AbortController();
-      return rowsOf(api.POST("/workflows/query", { body: { ...body, limit: SHOWN_ROWS }, ...AS_ARROW, signal: stop.current.signal }), timeZone);
+      return rowsOf(
+        api.POST("/workflows/query", {
+          body: { ...body, limit: SHOWN_ROWS },
+          ...AS_ARROW,
+          signal: stop.current.signal,
+        }),
+        timeZone,
+      );
     },
     onSuccess: ({ table }) => onColumns(table.columns.map(({ name, sqlType }) => ({ name, type: sqlType }))),
     gcTime: 0,
@@ -78,7 +95,13 @@ export function SqlCell({ label, sql, request, active, problem, header, actions,
   }, [problem, text]);
 
   const inputs = ({ definition, query, parameters }: CellRequest) =>
-    JSON.stringify([definition.queries?.slice(0, definition.queries.findIndex(({ name }) => name === query) + 1).map(({ sql, cells, connection }) => [sql, cells, connection]), definition.parameters, parameters]);
+    JSON.stringify([
+      definition.queries
+        ?.slice(0, definition.queries.findIndex(({ name }) => name === query) + 1)
+        .map(({ sql, cells, connection }) => [sql, cells, connection]),
+      definition.parameters,
+      parameters,
+    ]);
   const outdated = run.variables && inputs(run.variables) !== inputs(request);
   const error = run.isError && !outdated ? toProblem(run.error) : sql.trim() && problem;
   const { data: result, variables: ran } = run;
@@ -91,7 +114,15 @@ export function SqlCell({ label, sql, request, active, problem, header, actions,
             Cancel
           </Button>
         )}
-        <Button variant="ghost" icon={Play} aria-label={`Run ${label}`} className="text-accent!" busy={run.isPending} disabled={!sql.trim()} onClick={start}>
+        <Button
+          variant="ghost"
+          icon={Play}
+          aria-label={`Run ${label}`}
+          className="text-accent!"
+          busy={run.isPending}
+          disabled={!sql.trim()}
+          onClick={start}
+        >
           Run
         </Button>
         {actions}
@@ -119,8 +150,19 @@ export function SqlCell({ label, sql, request, active, problem, header, actions,
               </>
             }
             actions={
-              <Menu trigger={<Button variant="ghost" icon={Download}>Export</Button>}>
-                <ExportItems name={ran.query} fetchFile={(format, signal) => ok(api.POST("/workflows/export", { body: { ...ran, format }, parseAs: "blob", signal }))} />
+              <Menu
+                trigger={
+                  <Button variant="ghost" icon={Download}>
+                    Export
+                  </Button>
+                }
+              >
+                <ExportItems
+                  name={ran.query}
+                  fetchFile={(format, signal) =>
+                    ok(api.POST("/workflows/export", { body: { ...ran, format }, parseAs: "blob", signal }))
+                  }
+                />
               </Menu>
             }
           />

@@ -62,9 +62,24 @@ function useValidation(definition: Workflow) {
 
 function Verdict({ reports, tried }: { reports: Report[]; tried: boolean }) {
   const failed = reports.filter(({ status }) => status === "failed").map(({ name }) => name);
-  if (failed.length > 0) return <Notice tone="danger" title={`${formatList(failed)} ${tried ? "failed" : failed.length === 1 ? "is not valid" : "are not valid"}`} />;
+  if (failed.length > 0)
+    return (
+      <Notice
+        tone="danger"
+        title={`${formatList(failed)} ${tried ? "failed" : failed.length === 1 ? "is not valid" : "are not valid"}`}
+      />
+    );
   const all = reports.length === 1 ? "The query" : `All ${formatCount(reports.length)} queries`;
-  return <Notice tone="success" title={tried ? `${all} ran. Nothing was saved.` : `${all} ${reports.length === 1 ? "is" : "are"} valid. Nothing was run.`} />;
+  return (
+    <Notice
+      tone="success"
+      title={
+        tried
+          ? `${all} ran. Nothing was saved.`
+          : `${all} ${reports.length === 1 ? "is" : "are"} valid. Nothing was run.`
+      }
+    />
+  );
 }
 
 function WorkflowEditor(opened: Opened<"workflow">) {
@@ -83,7 +98,13 @@ function WorkflowEditor(opened: Opened<"workflow">) {
     setWanted(place);
     setTab("query");
   };
-  const open = (name: string) => choose(Math.max(0, queries.findIndex((it) => it.name === name)));
+  const open = (name: string) =>
+    choose(
+      Math.max(
+        0,
+        queries.findIndex((it) => it.name === name),
+      ),
+    );
 
   const validation = useValidation(definition);
   const stop = useRef<AbortController>(null);
@@ -121,12 +142,17 @@ function WorkflowEditor(opened: Opened<"workflow">) {
   const live = useQuery({ ...publicationsQuery(saved?.id ?? 0), enabled: saved?.published != null }).data?.[0];
   const upToDate = live !== undefined && live.revision === saved?.revision && !draft.changed;
   const badge = live ? (
-    <Badge tone={upToDate ? "success" : "neutral"}>{upToDate ? `Published as version ${live.number}` : `Differs from version ${live.number}`}</Badge>
+    <Badge tone={upToDate ? "success" : "neutral"}>
+      {upToDate ? `Published as version ${live.number}` : `Differs from version ${live.number}`}
+    </Badge>
   ) : (
     saved && saved.published == null && <Badge>Not published</Badge>
   );
   const inputs = parameters.length > 0 && (
-    <section aria-label="Values of the parameters" className="flex shrink-0 flex-wrap gap-x-3 gap-y-1 rounded-lg border bg-surface px-3 pt-1.5 pb-2.5">
+    <section
+      aria-label="Values of the parameters"
+      className="flex shrink-0 flex-wrap gap-x-3 gap-y-1 rounded-lg border bg-surface px-3 pt-1.5 pb-2.5"
+    >
       <ParameterInputs parameters={parameters} values={values} onChange={setTyped} />
     </section>
   );
@@ -144,10 +170,25 @@ function WorkflowEditor(opened: Opened<"workflow">) {
         </Card>
       );
     }
-    if (!reports) return <Card>{busy || validation.query.isFetching ? <Loading what="the graph" /> : <Empty icon={Network} title="Nothing to draw yet">Write a query, and its tables appear here.</Empty>}</Card>;
+    if (!reports)
+      return (
+        <Card>
+          {busy || validation.query.isFetching ? (
+            <Loading what="the graph" />
+          ) : (
+            <Empty icon={Network} title="Nothing to draw yet">
+              Write a query, and its tables appear here.
+            </Empty>
+          )}
+        </Card>
+      );
     return (
       <>
-        {current ? <Verdict reports={reports} tried={tried} /> : <Notice title={busy ? "Validating…" : "The workflow has changed since this was drawn. Validate it again."} />}
+        {current ? (
+          <Verdict reports={reports} tried={tried} />
+        ) : (
+          <Notice title={busy ? "Validating…" : "The workflow has changed since this was drawn. Validate it again."} />
+        )}
         <div className="flex min-h-48 grow basis-0 flex-col overflow-hidden rounded-lg border bg-surface">
           <Boundary what="the graph">
             <Dependencies queries={queries} reports={reports} onOpen={open} />
@@ -160,14 +201,22 @@ function WorkflowEditor(opened: Opened<"workflow">) {
     );
   }
 
-  const more = upToDate && query && editable ? [{ title: `Add ${query.name} to a dashboard`, icon: LayoutDashboard, run: () => setAdding(true) }] : [];
+  const more =
+    upToDate && query && editable
+      ? [{ title: `Add ${query.name} to a dashboard`, icon: LayoutDashboard, run: () => setAdding(true) }]
+      : [];
   return (
     <>
       <EditorBar draft={draft} badges={badge} more={more}>
         <Button icon={ListChecks} title="Check every query without running it" onClick={validate}>
           Validate
         </Button>
-        <Button icon={FlaskConical} title="Run the whole draft, and save nothing" busy={trial.isPending} onClick={tryAll}>
+        <Button
+          icon={FlaskConical}
+          title="Run the whole draft, and save nothing"
+          busy={trial.isPending}
+          onClick={tryAll}
+        >
           Try
         </Button>
         {editable && (
@@ -177,7 +226,12 @@ function WorkflowEditor(opened: Opened<"workflow">) {
         )}
       </EditorBar>
       <div className="flex min-h-0 grow">
-        <Outline draft={draft} chosen={tab === "query" ? at : undefined} reports={current ? reports : undefined} onChoose={choose} />
+        <Outline
+          draft={draft}
+          chosen={tab === "query" ? at : undefined}
+          reports={current ? reports : undefined}
+          onChoose={choose}
+        />
         <div className="flex min-w-0 grow flex-col px-5 pt-2 pb-4">
           <Tabs label="Workflow" value={tab} tabs={TABS} onChange={setTab}>
             {tab === "query" && (
@@ -185,7 +239,15 @@ function WorkflowEditor(opened: Opened<"workflow">) {
                 {inputs}
                 {validation.current && validation.query.error && <ErrorNotice error={validation.query.error} />}
                 {query ? (
-                  <QueryEditor key={query.name} draft={draft} query={query} at={at} values={values} reports={validation.query.data} current={validation.current} />
+                  <QueryEditor
+                    key={query.name}
+                    draft={draft}
+                    query={query}
+                    at={at}
+                    values={values}
+                    reports={validation.query.data}
+                    current={validation.current}
+                  />
                 ) : (
                   <Empty icon={Network} title="No queries yet">
                     Add one in the list at the left.
@@ -210,7 +272,12 @@ function WorkflowEditor(opened: Opened<"workflow">) {
       </div>
       {publishing && <PublishDialog {...publishing} onClose={() => setPublishing(undefined)} />}
       {adding && saved && query && (
-        <AddToDashboard title={query.name} filters={parameters} content={async () => ({ source: { type: "workflow", workflow: saved.name, query: query.name } })} onClose={() => setAdding(false)} />
+        <AddToDashboard
+          title={query.name}
+          filters={parameters}
+          content={async () => ({ source: { type: "workflow", workflow: saved.name, query: query.name } })}
+          onClose={() => setAdding(false)}
+        />
       )}
     </>
   );

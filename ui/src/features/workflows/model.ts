@@ -21,10 +21,16 @@ export function withCells(query: Query, cells: Cell[]): Query {
 
 /** An earlier query or cell, as a table to complete. */
 export function asTable(name: string, columns: Report["columns"] | undefined): SqlTable {
-  return { name, sql_name: quoteName(name), columns: columns?.map(({ name, type }) => ({ name, sql_type: type })) ?? [] };
+  return {
+    name,
+    sql_name: quoteName(name),
+    columns: columns?.map(({ name, type }) => ({ name, sql_type: type })) ?? [],
+  };
 }
 
 /** Leaves out values whose parameter is gone, which the server would refuse. */
 export function argumentsFor(parameters: Parameter[] | undefined, values: Arguments): Arguments {
-  return Object.fromEntries(Object.entries(values).filter(([name]) => parameters?.some((it) => it.name === name && !it.fixed)));
+  return Object.fromEntries(
+    Object.entries(values).filter(([name]) => parameters?.some((it) => it.name === name && !it.fixed)),
+  );
 }

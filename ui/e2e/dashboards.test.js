@@ -86,6 +86,8 @@ test("metrics are defined on a table, explored with their SQL, and found in the 
   await app.button("Saved").waitFor();
 
   await tab("Explore");
+  await app.see("row_count by month");
+  await pick(app.page, "Over time", "All time");
   await toggle(app.page, "Measures", "margin", "row_count");
   await toggle(app.page, "By", "region");
   await app.see("margin by region");

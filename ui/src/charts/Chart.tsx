@@ -12,12 +12,12 @@ import { Grid } from "@/grid/Grid";
 import { saveFile } from "@/lib/download";
 import { formatCount, formatList, plural } from "@/lib/format";
 import { describeType, type Table } from "@/results/table";
+import { Remark, Trouble, Waiting } from "./brief";
 import { type ChartData, type ChartSource, fetchChart, labelOf, shown } from "./data";
 import type { PlotHandle } from "./Plot";
 import { PIXEL_RATIO, picture } from "./picture";
 import { type ChartSpec, fieldsOf, problemWith } from "./spec";
-
-import { Tiles, Waiting } from "./Tiles";
+import { Tiles } from "./Tiles";
 
 const Plot = lazy(() => import("./Plot"));
 
@@ -122,7 +122,9 @@ function Drawn({ title, data, bare }: { title: string; data: ChartData; bare?: b
   return (
     <>
       <Boundary what="the chart">
-        {!drawable ? (
+        {!drawable && bare ? (
+          <Remark>{refusal ?? "No rows to show."}</Remark>
+        ) : !drawable ? (
           <Empty icon={ChartColumn} title="Nothing to draw">
             {refusal ?? "The result has no rows that this chart can show."}
           </Empty>
@@ -163,6 +165,9 @@ export function Chart({ title, spec, source, bare }: ChartProps) {
   );
 
   function content() {
+    if (bare && problem) return <Trouble error={problem} />;
+    if (bare && query.isFetching) return <Waiting />;
+    if (bare && query.isError) return <Trouble error={query.error} onRetry={() => void query.refetch()} />;
     if (problem) {
       return (
         <Empty icon={ChartColumn} title="This chart needs more">
@@ -170,7 +175,6 @@ export function Chart({ title, spec, source, bare }: ChartProps) {
         </Empty>
       );
     }
-    if (query.isFetching && bare) return <Waiting />;
     if (query.isFetching) {
       return (
         <div className="m-auto flex animate-appear items-center gap-2 text-muted">

@@ -1,6 +1,5 @@
 /** Single numbers as a widget shows them: sized to fit, and with long fractions cut. The exact value shows on hover. */
 
-import { Spinner } from "@/components/States";
 import type { Table } from "@/results/table";
 import { shown } from "./data";
 import { rounded } from "./rounded";
@@ -26,13 +25,5 @@ export function Tiles({ table, title }: { table: Table; title: string }) {
         );
       })}
     </dl>
-  );
-}
-
-export function Waiting() {
-  return (
-    <div role="status" aria-label="Loading" className="m-auto animate-appear">
-      <Spinner className="size-4" />
-    </div>
   );
 }

@@ -165,7 +165,7 @@ function cartesian(data: ChartData, look: Look, bare: boolean) {
   };
 }
 
-function pie(data: ChartData, look: Look) {
+function pie(data: ChartData, look: Look, bare: boolean) {
   const [key, value] = data.table.columns as [TableColumn, TableColumn];
   const sizes = rowsOf(data).map((row) => finite(coordinate(value, row)) ?? 0);
   const whole = sizes.reduce((sum, size) => sum + size, 0);
@@ -182,12 +182,14 @@ function pie(data: ChartData, look: Look) {
     },
     series: {
       type: "pie",
-      radius: ["42%", "72%"],
+      radius: bare ? ["44%", "68%"] : ["42%", "72%"],
+      labelLine: bare ? { length: 8, length2: 8 } : {},
       stillShowZeroSum: false,
       itemStyle: { borderColor: look.surface, borderWidth: 2, borderRadius: 3 },
       label: {
         color: look.ink,
-        formatter: ({ dataIndex: row }: Pointed) => `${clipped(shown(key, row))}  ${part(row)}`,
+        formatter: ({ dataIndex: row }: Pointed) => [clipped(shown(key, row)), part(row)].join(bare ? "\n" : "  "),
+        lineHeight: 15,
       },
       data: sizes.map((size, row) => ({ name: String(row), value: size })),
     },

@@ -8,6 +8,7 @@ import { MultiSelect, type Option, Select } from "./Select";
 export interface NamedColumn {
   name: string;
   type?: ColumnType;
+  description?: string;
 }
 
 interface PickerProps<T> {
@@ -24,7 +25,12 @@ function optionsOf(columns: NamedColumn[] | undefined, chosen: string[]): Option
   const missing = chosen.filter((name) => name && !names.has(name));
   return [
     ...missing.map((value) => ({ value, label: value, ...(columns && { icon: CircleAlert, detail: "Missing" }) })),
-    ...(columns ?? []).map(({ name, type }) => ({ value: name, label: name, icon: type && COLUMN_TYPES[type].icon })),
+    ...(columns ?? []).map(({ name, type, description }) => ({
+      value: name,
+      label: name,
+      detail: description,
+      icon: type && COLUMN_TYPES[type].icon,
+    })),
   ];
 }
 

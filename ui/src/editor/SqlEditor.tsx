@@ -143,6 +143,7 @@ export function SqlEditor(props: SqlEditorProps) {
       extensions: [
         common,
         readOnly ? fixed : shape === "field" ? field : pane,
+        parent.current?.closest("fieldset:disabled") ? EditorState.readOnly.of(true) : [],
         // A panel that scrolls would cut the completions off.
         shape ? tooltips({ position: "fixed" }) : [],
         placeholder(latest.current.placeholder ?? "SELECT * FROM …"),

@@ -66,7 +66,7 @@ export function AddToDashboard({ title: offered, filters, content, onClose, chil
           placeholder={dashboards.isPending ? "Loading…" : "Choose"}
           value={id ?? null}
           options={options}
-          onChange={setChosen}
+          onChange={(next) => setChosen(next)}
         />
       </div>
       {dashboards.error && <ErrorNotice error={dashboards.error} />}

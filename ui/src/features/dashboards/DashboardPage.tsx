@@ -122,7 +122,7 @@ function DashboardEditor(opened: Opened<"dashboard">) {
     ...(saved
       ? [{ title: "Copy link", icon: Link2, run: () => copyText(location.href, "the link, with its filters") }]
       : []),
-    ...(draft.owns
+    ...(draft.owns || (draft.editable && definition.run_as_owner)
       ? [
           {
             title: definition.run_as_owner ? "Run with viewers' rights" : "Run as its owner",

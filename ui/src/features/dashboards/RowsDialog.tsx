@@ -54,7 +54,7 @@ export default function RowsDialog({ title, data, onClose }: { title: string; da
   return (
     <Dialog wide="very" title={title} onClose={onClose}>
       <div className="flex flex-wrap items-center gap-2 empty:hidden">
-        {sql && <Segmented label="View" value={view} options={VIEWS} onChange={setView} />}
+        {sql && <Segmented label="View" value={view} options={VIEWS} onChange={(next) => setView(next)} />}
         {parameters.map(
           ({ name, values }) =>
             values.length > 0 && <Badge key={name}>{`${name}: ${values.join(", ")}`.slice(0, 80)}</Badge>,

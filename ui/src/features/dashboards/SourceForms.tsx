@@ -4,7 +4,7 @@ import { useQuery } from "@tanstack/react-query";
 import { Gauge, Network, SquareTerminal } from "lucide-react";
 import { useEffect } from "react";
 import { fetchSaved, savedListQuery, savedQuery } from "@/api/saved";
-import { ColumnPicker } from "@/components/ColumnPicker";
+import { ColumnPicker, type NamedColumn } from "@/components/ColumnPicker";
 import { Finder } from "@/components/Finder";
 import { Group, Repeated, SHARE } from "@/components/Form";
 import { ErrorNotice } from "@/components/Notice";
@@ -151,7 +151,7 @@ export function SavedQueryForm({ source, onChange }: FormProps<"saved_query">) {
 
 type MetricBinding = NonNullable<SourceOf<"metric">["filters"]>[number];
 
-function usualBinding({ name, type }: Parameter, dimensions: ReturnType<typeof useDimensions>): MetricBinding {
+function usualBinding({ name, type }: Parameter, dimensions: NamedColumn[]): MetricBinding {
   const dated = type.startsWith("date");
   const dimension =
     dimensions.find((it) => it.name === name) ?? (dated ? dimensions.find((it) => it.type === "date") : undefined);
@@ -220,7 +220,7 @@ export function MetricForm(props: FormProps<"metric">) {
     const id = idOf(name);
     if (id === undefined) return;
     const { definition } = await fetchSaved("metrics", id);
-    const dimensions = definition.dimensions?.map(({ name }) => ({ name, type: undefined })) ?? [];
+    const dimensions = definition.dimensions ?? [];
     const bindings = filters.map((filter) => usualBinding(filter, dimensions)).filter(({ dimension }) => dimension);
     onChange(
       { type: "metric", metrics: definition.name, query: fitted({ measures: [] }, definition), filters: bindings },

@@ -1,14 +1,12 @@
 /** One widget. It loads and fails by itself, and says how old its data is. */
 
-import { CircleAlert, Ellipsis, Lock, RefreshCw, Table2 } from "lucide-react";
+import { Ellipsis, RefreshCw, Table2 } from "lucide-react";
 import { lazy, type ReactNode, Suspense, useEffect, useState } from "react";
-import { toProblem } from "@/api/errors";
+import { Trouble, Waiting } from "@/charts/brief";
 import { Chart } from "@/charts/Chart";
-import { Waiting } from "@/charts/Tiles";
 import { IconButton } from "@/components/Button";
 import { Markdown } from "@/components/Markdown";
 import { Menu, MenuItem, MenuSeparator } from "@/components/Menu";
-import { Prose } from "@/components/Notice";
 import { Boundary, Spinner } from "@/components/States";
 import { When } from "@/components/When";
 import { cx } from "@/lib/cx";
@@ -34,32 +32,17 @@ interface CardProps {
 const FRAME = "flex size-full flex-col overflow-hidden rounded-xl";
 const SURFACE = "border bg-surface shadow-control";
 
-/** A failure that fits the smallest widget. */
-export function Trouble({ error, onRetry }: { error: unknown; onRetry(): void }) {
-  const { code, message, hint } = toProblem(error);
-  const Icon = code === "forbidden" ? Lock : CircleAlert;
-  return (
-    <div role="alert" className="flex min-h-0 grow overflow-auto px-4 pb-2">
-      <div className="m-auto flex max-w-md gap-2 text-muted">
-        <Icon className={cx("mt-0.75", code !== "forbidden" && "text-danger")} />
-        <p className="min-w-0 wrap-anywhere">
-          <Prose text={[message, hint].filter(Boolean).join(" ")} />{" "}
-          <button type="button" className="link print:hidden" onClick={onRetry}>
-            Try again
-          </button>
-        </p>
-      </div>
-    </div>
-  );
-}
-
 function Header({ title, grip, children }: { title: string | undefined; grip: ReactNode; children: ReactNode }) {
   return (
     <header className={cx("flex h-9 shrink-0 items-center gap-0.5 pt-1 pr-1.5", grip ? "pl-1.5" : "pl-4")}>
       {grip}
-      <h2 title={title} className="mr-1 min-w-0 grow truncate font-semibold">
-        {title}
-      </h2>
+      <div className="mr-1 min-w-0 grow">
+        {title && (
+          <h2 title={title} className="truncate font-semibold">
+            {title}
+          </h2>
+        )}
+      </div>
       {children}
     </header>
   );

@@ -3,6 +3,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { ChartColumn } from "lucide-react";
 import { useState } from "react";
+import { Trouble } from "@/charts/brief";
 import { Chart } from "@/charts/Chart";
 import { ChartSettings } from "@/charts/ChartSettings";
 import { readSpec } from "@/charts/spec";
@@ -21,7 +22,6 @@ import { asColumnsOf } from "@/results/whole";
 import { type Scope, specOf, useWidget } from "./data";
 import { type Content, type Source, type Widget, withFilters } from "./model";
 import { MetricForm, SavedQueryForm, WorkflowForm } from "./SourceForms";
-import { Trouble } from "./WidgetCard";
 
 const SOURCES: { value: Source["type"]; label: string; blank: Source }[] = [
   { value: "workflow", label: "Workflow", blank: { type: "workflow", workflow: "", query: "" } },

@@ -58,7 +58,7 @@ export function Define({ draft: { definition, editable, change } }: { draft: Dra
     how: (typeof HOWS)[number]["value"],
   ): Measure =>
     how === "ratio"
-      ? { name, description, column_type }
+      ? { name, description, column_type, filters }
       : { name, description, column_type, filters, function: how, of: how === "count_rows" ? undefined : of };
   return (
     <div className="min-h-0 grow overflow-y-auto">
@@ -145,7 +145,7 @@ export function Define({ draft: { definition, editable, change } }: { draft: Dra
                 </div>
                 <div className="flex gap-1.5">
                   <Description item={measure} set={set} />
-                  {measure.function && filters.length > 0 && (
+                  {filters.length > 0 && (
                     <ColumnsPicker
                       label="Counts only"
                       placeholder="All rows"

@@ -1,7 +1,7 @@
 /** One set of metrics: exploring it, and defining it. */
 
 import { useParams, useSearch } from "@tanstack/react-router";
-import { useEffect, useState } from "react";
+import { useEffect, useMemo, useState } from "react";
 import { Card } from "@/components/Page";
 import { Boundary } from "@/components/States";
 import { Tabs } from "@/components/Tabs";
@@ -13,6 +13,7 @@ import { useLatest } from "@/lib/hooks";
 import type { MetricQuery, MetricSet } from "./chart";
 import { Define } from "./Define";
 import { Explore } from "./Explore";
+import { useDimensions } from "./Question";
 
 const BLANK: MetricSet = { name: "", table: "", measures: [{ name: "row_count", function: "count_rows" }] };
 
@@ -24,7 +25,12 @@ const TABS = [
 function MetricSetEditor(opened: Opened<"metrics">) {
   const draft = useDraft(opened, BLANK);
   const [tab, setTab] = useState<"explore" | "define">(draft.saved ? "explore" : "define");
-  const [query, setQuery] = useState<MetricQuery>({ measures: [] });
+  const [asked, setQuery] = useState<MetricQuery>();
+  const dated = useDimensions(draft.definition).find(({ type }) => type === "date");
+  const first = useMemo<MetricQuery>(
+    () => ({ measures: [], time: dated?.name ? { dimension: dated.name, grain: "month" } : undefined }),
+    [dated?.name],
+  );
   const { table } = useSearch({ from: "/app/data/metrics/$id" });
   const latest = useLatest(draft);
   useEffect(() => {
@@ -35,10 +41,14 @@ function MetricSetEditor(opened: Opened<"metrics">) {
     <>
       <EditorBar draft={draft} />
       <div className="flex min-h-0 grow flex-col px-5 pt-2 pb-4">
-        <Tabs label="Metrics" value={tab} tabs={TABS} onChange={setTab}>
+        <Tabs label="Metrics" value={tab} tabs={TABS} onChange={(next) => setTab(next)}>
           <Card>
             <Boundary what="the metrics">
-              {tab === "define" ? <Define draft={draft} /> : <Explore draft={draft} query={query} onQuery={setQuery} />}
+              {tab === "define" ? (
+                <Define draft={draft} />
+              ) : (
+                <Explore draft={draft} query={asked ?? first} onQuery={setQuery} />
+              )}
             </Boundary>
           </Card>
         </Tabs>

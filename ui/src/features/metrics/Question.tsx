@@ -17,8 +17,9 @@ const GRAIN_OPTIONS = GRAINS.map((value) => ({ value, label: `By ${value}` }));
 /** A dimension has its column's type. That of an expression is not known here. */
 export function useDimensions({ table, dimensions = [] }: MetricSet) {
   const columns = useTable(table)?.columns;
-  return dimensions.map(({ name, expression }) => ({
+  return dimensions.map(({ name, description, expression }) => ({
     name,
+    description,
     type: columns?.find((column) => column.name === (expression ?? name))?.type,
   }));
 }

@@ -11,7 +11,7 @@ import type { Plan } from "./plan";
 import { DRAGGED, describeStep, type Selection, STEPS, type StepType, tableOf } from "./steps";
 import type { FlowEditing } from "./useFlow";
 
-const [WIDTH, HEIGHT, PITCH, ABOVE, MARGIN] = [124, 48, 146, -72, 20];
+const [WIDTH, HEIGHT, PITCH, ABOVE, MARGIN] = [126, 64, 146, -62, 18];
 const FIT = { maxZoom: 1, padding: 0.04 };
 
 const sized = (width: number, height: number) => ({ width, height, measured: { width, height } });
@@ -146,7 +146,7 @@ function Board({ flow, plan, height }: CanvasProps) {
       id,
       type: "loose",
       position:
-        dragged?.id === id ? dragged.position : (position ?? { x: (steps.length + 1) * PITCH + at * 176, y: -94 }),
+        dragged?.id === id ? dragged.position : (position ?? { x: (steps.length + 1) * PITCH + at * 176, y: -90 }),
       ...sized(164, 64),
       draggable: true,
       connectable: true,
@@ -187,7 +187,7 @@ function Board({ flow, plan, height }: CanvasProps) {
         zoomOnDoubleClick={false}
         nodeDragThreshold={4}
         maxZoom={1.5}
-        defaultViewport={{ x: MARGIN, y: height / 2 + 8, zoom: 1 }}
+        defaultViewport={{ x: MARGIN, y: height / 2 - 4, zoom: 1 }}
         nodes={nodes}
         edges={edges}
         nodeTypes={NODE_TYPES}

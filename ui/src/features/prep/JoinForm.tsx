@@ -30,13 +30,13 @@ function Side({
   return (
     <div>
       <div className="flex justify-between gap-2 text-sm tabular-nums">
-        <dt className="truncate font-medium">{name}</dt>
-        <dd className="shrink-0 text-muted">
+        <span className="truncate font-medium">{name}</span>
+        <span className="shrink-0 text-muted">
           {formatCount(matched)} matched,{" "}
           <span className={unmatched > 0 ? "font-medium text-warning" : undefined}>
             {formatCount(unmatched)} unmatched
           </span>
-        </dd>
+        </span>
       </div>
       <div aria-hidden="true" className="mt-0.5 flex h-1.5 gap-px overflow-hidden rounded-full bg-line">
         {matched > 0 && <div className="min-w-1 bg-accent" style={{ flexGrow: (matched / rows) * 100 }} />}
@@ -60,10 +60,10 @@ function Matches({ plan, table }: { plan: Plan; table: string }) {
   return (
     <>
       <section aria-label="Matches" className="rounded-lg border bg-canvas p-2.5">
-        <dl className="flex flex-col gap-2">
+        <div className="flex flex-col gap-2">
           <Side name="Rows so far" counts={left} />
           <Side name={table} counts={right} />
-        </dl>
+        </div>
         <p className="mt-2 text-sm text-muted">
           The join gives {plural(rows, "row")}
           {usesSnapshots(plan) && " from the snapshots"}.

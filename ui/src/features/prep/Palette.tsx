@@ -43,7 +43,9 @@ function Tables({ title, tables, onTable }: { title: string; tables: DatasetSumm
           >
             <Icon className="text-faint" />
             <span className="grow truncate">{name}</span>
-            {rows !== null && <span className="text-xs text-faint">{formatCompact(rows)}</span>}
+            {rows !== null && (
+              <span data-rows={formatCompact(rows)} className="text-xs text-faint after:content-[attr(data-rows)]" />
+            )}
           </button>
         );
       })}

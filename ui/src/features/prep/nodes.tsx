@@ -47,7 +47,7 @@ function Box({ data, dragging }: NodeProps<BoxNode>) {
         tabIndex={selected ? 0 : -1}
         title={`${title}\n${detail}`}
         className={cx(
-          "pointer-events-auto relative flex size-full items-center gap-2 rounded-lg border bg-raised px-2 text-left",
+          "pointer-events-auto relative flex size-full flex-col gap-0.5 rounded-lg border bg-raised px-2 py-1.5 text-left",
           dragging ? "cursor-grabbing! shadow-popup" : "shadow-control",
           selected
             ? "border-accent ring-3 ring-accent-soft"
@@ -59,19 +59,15 @@ function Box({ data, dragging }: NodeProps<BoxNode>) {
         onClick={data.onSelect}
         onKeyDown={data.onKeyDown}
       >
-        <span
-          className={cx(
-            "grid shrink-0 place-items-center rounded-md",
-            feeds ? "size-5" : "size-7",
-            TONES[disabled ? "table" : tone],
-          )}
-        >
-          <Icon className={feeds ? undefined : "size-4!"} />
-        </span>
-        <span className="min-w-0">
-          <span className={cx("block truncate font-medium", disabled && "text-faint line-through")}>{title}</span>
-          {!feeds && <span className="block truncate text-xs text-faint">{detail}</span>}
-        </span>
+        <span className="flex items-center gap-1.5">
+          <span
+            className={cx("grid size-5 shrink-0 place-items-center rounded-[5px]", TONES[disabled ? "table" : tone])}
+          >
+            <Icon />
+          </span>
+          <span className={cx("truncate font-medium", disabled && "text-faint line-through")}>{title}</span>
+        </span>{" "}
+        {!feeds && <span className="line-clamp-2 text-xs leading-3.5 wrap-anywhere text-muted">{detail}</span>}
         {problem && (
           <span
             className={cx(

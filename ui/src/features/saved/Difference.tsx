@@ -45,8 +45,8 @@ export function Difference({ before, after }: { before: unknown; after: unknown 
   }, [before, after]);
   if (lines.length === 0) return <p className="rounded-lg border bg-canvas p-3 text-muted">They are the same.</p>;
   return (
-    // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls
     <section
+      // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls
       tabIndex={0}
       aria-label="Changes"
       className="min-h-0 overflow-auto rounded-lg border bg-surface py-1.5 font-mono text-sm"

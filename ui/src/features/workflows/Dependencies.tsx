@@ -73,6 +73,8 @@ export default function Dependencies({
     const rows = [...places.values()].filter((other) => other.column === column).map(({ row }) => row);
     places.set(id, { column, row: Math.max(-1, ...rows) + 1 });
   }
+  const first = [...places].filter(([, { column }]) => column === 0);
+  for (const [at, [id]] of first.entries()) places.set(id, { column: 0, row: at - (first.length - 1) / 2 });
   const size = { width: WIDTH, height: HEIGHT };
   const nodes = [...places].map(([id, { column, row }]) => ({
     id,

@@ -40,7 +40,8 @@ function problemWith(
   { name, type, options, options_from, fixed, default: usual }: Parameter,
   others: Parameter[],
 ): string | undefined {
-  if (!/^[a-z_][a-z0-9_]*$/.test(name)) return "A name has lower-case letters, digits and _, and starts with no digit.";
+  if (!/^\p{L}[\p{L}\p{N}_]*$/u.test(name) || name !== name.toLowerCase())
+    return "Start with a letter, and use lower-case letters, digits and _.";
   if (others.some((other) => other.name === name)) return "That name is taken.";
   if ((type === "dropdown" || type === "multi_select") && !options?.length && !options_from?.column)
     return "It needs options.";

@@ -10,6 +10,7 @@ import { SettledInput, ValuesInput } from "@/components/Form";
 import { MultiSelect, Select } from "@/components/Select";
 import { quoteName } from "@/lib/sql";
 import type { Arguments, Parameter } from "./model";
+import { relativeInWords } from "./relative";
 
 type Value = Arguments[string];
 
@@ -113,11 +114,19 @@ function Moment({ parameter, label, value, onChange }: InputProps) {
       <SettledInput
         label={label}
         list={list}
-        className="w-full pr-7 [&::-webkit-calendar-picker-indicator]:hidden!"
+        className="peer w-full pr-7 [&::-webkit-calendar-picker-indicator]:hidden!"
         placeholder={dated ? "YYYY-MM-DD" : "YYYY-MM-DD hh:mm"}
         value={text}
         onChange={(next) => onChange(next.trim() || undefined)}
       />
+      {relativeInWords(text) && (
+        <span
+          aria-hidden="true"
+          className="pointer-events-none absolute inset-y-1 right-7 left-2.25 truncate bg-surface peer-focus:hidden"
+        >
+          {relativeInWords(text)}
+        </span>
+      )}
       <datalist id={list}>
         {(dated ? RELATIVE : ["now", "now-1h", "now-24h", ...RELATIVE]).map((value) => (
           <option key={value} value={value} />

@@ -2,7 +2,7 @@
 
 import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
 import { useParams } from "@tanstack/react-router";
-import { FlaskConical, LayoutDashboard, ListChecks, Network, Rocket, Square } from "lucide-react";
+import { Braces, FlaskConical, LayoutDashboard, ListChecks, Network, Rocket, Square } from "lucide-react";
 import { lazy, useEffect, useRef, useState } from "react";
 import { api, DATA, ok } from "@/api/client";
 import { useCommands } from "@/commands/registry";
@@ -153,6 +153,9 @@ function WorkflowEditor(opened: Opened<"workflow">) {
       aria-label="Values of the parameters"
       className="flex shrink-0 flex-wrap gap-x-3 gap-y-1 rounded-lg border bg-surface px-3 pt-1.5 pb-2.5"
     >
+      <h2 className="flex items-center gap-1.5 self-end py-1 pr-2 font-medium text-muted">
+        <Braces /> Run with
+      </h2>
       <ParameterInputs parameters={parameters} values={values} onChange={setTyped} />
     </section>
   );
@@ -233,7 +236,7 @@ function WorkflowEditor(opened: Opened<"workflow">) {
           onChoose={choose}
         />
         <div className="flex min-w-0 grow flex-col px-5 pt-2 pb-4">
-          <Tabs label="Workflow" value={tab} tabs={TABS} onChange={setTab}>
+          <Tabs label="Workflow" value={tab} tabs={TABS} onChange={(next) => setTab(next)}>
             {tab === "query" && (
               <div className="-mx-5 -mb-4 flex min-h-0 grow flex-col gap-3 overflow-y-auto px-5 pb-8 *:shrink-0">
                 {inputs}

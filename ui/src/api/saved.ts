@@ -1,6 +1,6 @@
 /** Flows, workflows, metrics and dashboards: definitions that are saved with revisions, in one way. */
 
-import { queryOptions } from "@tanstack/react-query";
+import { keepPreviousData, queryOptions } from "@tanstack/react-query";
 import { api, byId, DATA, ok, queryClient, refreshData } from "./client";
 import type { components } from "./schema.gen";
 
@@ -26,6 +26,16 @@ export const savedListQuery = (kind: SavedKind) =>
   queryOptions({
     queryKey: [DATA, "saved", kind],
     queryFn: ({ signal }) => ok(api.GET("/saved", { params: { query: { kind } }, signal })),
+  });
+
+/** Also by the names inside, such as a widget's or a measure's. */
+export const savedSearchQuery = (q: string) =>
+  queryOptions({
+    queryKey: [DATA, "saved-search", q],
+    queryFn: ({ signal }) => ok(api.GET("/saved", { params: { query: { q } }, signal })),
+    enabled: q !== "",
+    placeholderData: keepPreviousData,
+    gcTime: 0,
   });
 
 export async function fetchSaved<K extends SavedKind>(kind: K, id: number, revision?: number): Promise<Saved<K>> {

@@ -5,13 +5,7 @@ import { currentCommands } from "./registry";
 /** The shortcuts of the current screen. */
 export function ShortcutList({ onClose }: { onClose(): void }) {
   // A screen with two grids registers their keys twice.
-  const commands = [
-    ...new Map(
-      [...new Map(currentCommands().map((command) => [`${command.group} ${command.title}`, command])).values()].map(
-        (command) => [command.title, command],
-      ),
-    ).values(),
-  ];
+  const commands = [...new Map(currentCommands().map((command) => [command.title, command])).values()];
   const groups = new Set(commands.filter((command) => command.keys).map((command) => command.group));
   return (
     <Dialog wide title="Keyboard shortcuts" onClose={onClose}>

@@ -1,10 +1,11 @@
-/** What the palette finds besides commands. The server searches the tables; all else is few. */
+/** What the palette finds besides commands. The server searches tables and definitions; queries and terms are few. */
 
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useNavigate } from "@tanstack/react-router";
 import { BookOpen, Search, SquareTerminal, Table2 } from "lucide-react";
 import { termsQuery } from "@/api/catalog";
 import { api, DATA, ok } from "@/api/client";
+import { savedSearchQuery } from "@/api/saved";
 import { addressOf, SAVED_KINDS } from "@/features/saved/kinds";
 import { formatCount, formatList } from "@/lib/format";
 import { useDebounced } from "@/lib/hooks";
@@ -30,11 +31,7 @@ export function useCatalogResults(search: string): { results: Result[]; searchin
     queryFn: ({ signal }) => ok(api.GET("/queries", { signal })),
     gcTime: 0,
   });
-  const saved = useQuery({
-    queryKey: [DATA, "palette", "saved"],
-    queryFn: ({ signal }) => ok(api.GET("/saved", { signal })),
-    gcTime: 0,
-  });
+  const saved = useQuery(savedSearchQuery(q));
   const terms = useQuery(termsQuery);
   if (!search) return { results: [], searching: false, failures: [] };
 
@@ -71,17 +68,18 @@ export function useCatalogResults(search: string): { results: Result[]; searchin
       run: () => void navigate({ to: "/queries/$id", params: { id } }),
     })),
     ...(["dashboard", "workflow", "flow", "metrics"] as const).flatMap((kind) =>
-      best(
-        saved.data?.filter((item) => item.kind === kind),
-        (item) => `${item.description} ${item.folder}`,
-      ).map(({ id, name, description }) => ({
-        id,
-        group: SAVED_KINDS[kind].title,
-        title: name,
-        detail: description,
-        icon: SAVED_KINDS[kind].icon,
-        run: () => void navigate(addressOf(kind, id)),
-      })),
+      (saved.data ?? [])
+        .filter((item) => item.kind === kind)
+        .sort((a, b) => Number(matches(b.name)) - Number(matches(a.name)))
+        .slice(0, MOST)
+        .map(({ id, name, description }) => ({
+          id,
+          group: SAVED_KINDS[kind].title,
+          title: name,
+          detail: description,
+          icon: SAVED_KINDS[kind].icon,
+          run: () => void navigate(addressOf(kind, id)),
+        })),
     ),
     ...best(terms.data, (term) => term.definition).map(({ id, name, definition }) => ({
       id,
@@ -94,7 +92,7 @@ export function useCatalogResults(search: string): { results: Result[]; searchin
   ];
   return {
     results,
-    searching: q !== search || tables.isFetching || queries.isPending || saved.isPending || terms.isPending,
+    searching: q !== search || tables.isFetching || queries.isPending || saved.isFetching || terms.isPending,
     failures: Object.entries({
       Tables: tables,
       "Saved queries": queries,

@@ -12,6 +12,7 @@ import { Card, Page } from "@/components/Page";
 import { Loaded } from "@/components/States";
 import { useEnginePreload } from "@/engine/preload";
 import { ChooseFiles, PasteRows } from "@/features/import/Pickers";
+import { SavedMatches } from "@/features/saved/SavedMatches";
 import { formatCount, plural } from "@/lib/format";
 import { FilterBar } from "./FilterBar";
 import { FolderActions } from "./FolderActions";
@@ -114,6 +115,7 @@ export function CatalogPage() {
             )
           }
         </Loaded>
+        <SavedMatches search={filters.q} />
       </Card>
     </Page>
   );

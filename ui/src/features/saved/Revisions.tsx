@@ -28,10 +28,13 @@ export function RevisionsDialog<K extends SavedKind>({
     queryKey: [DATA, "revisions", id],
     queryFn: ({ signal }) => ok(api.GET("/saved/{id}/revisions", { ...byId(id), signal })),
   });
+  // Only so many are kept.
+  const isOldest = revisions.data?.every((it) => it.number >= number);
   const pair = useQuery({
     queryKey: ["revision", id, number],
     queryFn: () =>
-      Promise.all([fetchSaved(draft.kind, id, number), number > 1 ? fetchSaved(draft.kind, id, number - 1) : null]),
+      Promise.all([fetchSaved(draft.kind, id, number), isOldest ? null : fetchSaved(draft.kind, id, number - 1)]),
+    enabled: !revisions.isPending,
     gcTime: 0,
   });
   const restore = () => {

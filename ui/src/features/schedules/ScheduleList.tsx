@@ -52,7 +52,13 @@ export function ScheduleList() {
               {object.name}
             </ObjectLink>
             <span className="text-sm text-faint">
-              {object.kind === "connection" ? (isApp(object.id) ? "Sync" : "Crawl") : isSavedKind(object.kind) ? KINDS[object.kind].label : "Refresh"}
+              {object.kind === "connection"
+                ? isApp(object.id)
+                  ? "Sync"
+                  : "Crawl"
+                : isSavedKind(object.kind)
+                  ? KINDS[object.kind].label
+                  : "Refresh"}
             </span>
           </>
         );

@@ -61,6 +61,7 @@ test("a flow that is built by hand runs, and its schedule rebuilds it when a sou
   await settings().getByRole("textbox", { name: "Formula" }).pressSequentially("reven");
   await app.page.getByRole("option", { name: /^revenue/ }).click();
   await app.page.keyboard.insertText(" - cost");
+  await app.field("Column name").click();
   await pick(settings(), "Result type", "Currency");
 
   await palette("Aggregate").click();

@@ -27,6 +27,7 @@ export function formSteps(app) {
       await scope.getByRole("textbox", { name: label, exact: true }).click();
       await app.page.keyboard.press("ControlOrMeta+a");
       await app.page.keyboard.insertText(text);
+      await app.page.keyboard.press("Escape");
     },
 
     /** Drags with the pointer, to the middle of an element or by a distance. */

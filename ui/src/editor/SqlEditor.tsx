@@ -118,6 +118,10 @@ const common = [
 ];
 
 const pane = [lineNumbers(), highlightActiveLineGutter(), keymap.of([indentWithTab])];
+/** Completions that were still being gathered would otherwise open over the next control. */
+const closeOnBlur = EditorView.domEventObservers({
+  blur: (_, view) => void setTimeout(() => view.hasFocus || closeCompletion(view)),
+});
 const field = [EditorView.lineWrapping, Prec.high(EditorView.theme({ ".cm-content": { padding: "2.5px 0" } }))];
 const fixed = [EditorState.readOnly.of(true), EditorView.lineWrapping, lineNumbers()];
 
@@ -145,7 +149,7 @@ export function SqlEditor(props: SqlEditorProps) {
         readOnly ? fixed : shape === "field" ? field : pane,
         parent.current?.closest("fieldset:disabled") ? EditorState.readOnly.of(true) : [],
         // A panel that scrolls would cut the completions off.
-        shape ? tooltips({ position: "fixed" }) : [],
+        shape ? [tooltips({ position: "fixed" }), closeOnBlur] : [],
         placeholder(latest.current.placeholder ?? "SELECT * FROM …"),
         EditorView.contentAttributes.of({ "aria-label": label }),
         EditorView.updateListener.of((update) => {

@@ -6,7 +6,7 @@ import { Checkbox } from "@/components/Field";
 import { Input, Repeated, SHARE, ValuesInput } from "@/components/Form";
 import { Select } from "@/components/Select";
 
-export type Condition = Schemas["Condition"];
+export type Condition = Schemas["ColumnCondition"];
 export type Operator = Condition["operator"];
 
 const OPERATORS: Record<Operator, { label: string; takes: "one" | "two" | "list" | "none"; detail?: string }> = {

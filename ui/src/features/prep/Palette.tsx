@@ -3,6 +3,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { Link2, Table2 } from "lucide-react";
 import { type DragEvent, useState } from "react";
+import { isLive } from "@/api/catalog";
 import { datasetsQuery } from "@/api/datasets";
 import type { DatasetSummary } from "@/api/types";
 import { SearchField } from "@/components/Field";
@@ -16,7 +17,7 @@ const HEADING = "px-2 pt-2 pb-1 text-sm font-medium text-faint";
 const ITEM =
   "flex h-7 w-full items-center gap-1.5 rounded-md px-2 text-left -outline-offset-2 enabled:cursor-grab! enabled:hover:bg-hover disabled:opacity-50";
 
-const isExternal = ({ origin }: DatasetSummary) => origin === "linked" || origin === "bucket";
+const isExternal = ({ origin }: DatasetSummary) => isLive(origin);
 
 const carry = (type: string, value: string) => (event: DragEvent) => {
   event.dataTransfer.setData(type, value);

@@ -2,7 +2,6 @@ import { useMutation } from "@tanstack/react-query";
 import type { CatalogObject } from "@/api/catalog";
 import { ActionDialog } from "@/components/Dialog";
 import { Checkbox } from "@/components/Field";
-import { isSavedKind } from "@/features/saved/kinds";
 import { ScheduleFields } from "./ScheduleFields";
 import { type ScheduleDraft, saveSchedule, useScheduleDraft } from "./schedules";
 import { isComplete } from "./timing";
@@ -36,7 +35,11 @@ export function ScheduleDialog({ object, initial, error, onClose }: ScheduleDial
           This refreshes the widgets that read a live connection. The others follow their tables by themselves.
         </p>
       )}
-      <ScheduleFields value={draft} hasSources={isSavedKind(object.kind)} onChange={setDraft} />
+      <ScheduleFields
+        value={draft}
+        hasSources={object.kind === "flow" || object.kind === "workflow"}
+        onChange={setDraft}
+      />
       {draft.timing && (
         <Checkbox checked={draft.paused} onChange={(paused) => setDraft({ ...draft, paused })}>
           Paused

@@ -2,12 +2,13 @@
 
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { useCanWrite } from "@/api/session";
+import { useCanWrite, useUser } from "@/api/session";
 import type { Grant } from "@/api/types";
 import { Button } from "@/components/Button";
 import { Dialog } from "@/components/Dialog";
 import { Loaded } from "@/components/States";
 import { Tabs } from "@/components/Tabs";
+import { isSavedKind } from "@/features/saved/kinds";
 import { AudienceList } from "./AudienceList";
 import { GrantForm } from "./GrantForm";
 import { GrantList } from "./GrantList";
@@ -31,6 +32,8 @@ export function ShareDialog({ open, ...rest }: ShareDialogProps) {
 
 function Sharing({ object, grant, onOpenChange }: Omit<ShareDialogProps, "open">) {
   const canWrite = useCanWrite();
+  // Flows and their like run with their owner's rights, so only an admin picks that owner.
+  const mayHandOver = useUser().role === "admin" || !isSavedKind(object.kind);
   const grants = useQuery(grantsQuery(object));
   const audience = useQuery(audienceQuery(object));
   const [tab, setTab] = useState<"grants" | "audience">("grants");
@@ -62,7 +65,7 @@ function Sharing({ object, grant, onOpenChange }: Omit<ShareDialogProps, "open">
       {audience.isSuccess && (
         <div className="flex min-w-0 grow gap-2 text-muted">
           <span className="truncate">{owner ? `Owned by ${owner}` : "No active user owns it"}</span>
-          {canWrite && !unsaved && (
+          {canWrite && !unsaved && mayHandOver && (
             <button type="button" className="link shrink-0" onClick={() => setHandingOver(true)}>
               Hand over
             </button>

@@ -122,6 +122,7 @@ test("metrics are defined on a table, explored with their SQL, and found in the 
   await app.page.keyboard.press("ControlOrMeta+k");
   await app.page.keyboard.insertText("sales_metr");
   await app.page.getByRole("option", { name: "sales_metrics" }).click();
+  await region("Answer").waitFor();
   await choose("More actions", "Lineage");
   await region("Lineage graph").getByRole("link", { name: "Table: sales" }).waitFor();
 });

@@ -69,7 +69,7 @@ test("a workflow is built, validated and published, and a restricted viewer filt
   await region("Cell 1").getByText("FROM recent").waitFor();
 
   await app.button("Validate").click();
-  await app.see("All 2 queries are valid");
+  await app.see("Both queries are valid");
   await region("Dependency graph").getByText("sales.payments").waitFor();
   await app.button("Publish").click();
   await confirm("Publish");

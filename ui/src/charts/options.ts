@@ -276,7 +276,7 @@ function regions(data: ChartData, look: Look, bare: boolean) {
       left: 12,
       bottom: 8,
       itemWidth: 10,
-      itemHeight: 90,
+      itemHeight: bare ? 48 : 90,
       hoverLink: false,
       textStyle: { color: look.muted },
       inRange: { color: look.ramp },

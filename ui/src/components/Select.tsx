@@ -33,6 +33,7 @@ function Parts<T>({ label, options, inlineLabel, className, children }: CommonPr
       <Base.Portal>
         <Base.Positioner alignItemWithTrigger={false} align="start" sideOffset={4} className="z-40">
           <Base.Popup className="popup max-h-[min(var(--available-height),24rem)] max-w-lg min-w-(--anchor-width) overflow-y-auto p-1">
+            {options.length === 0 && <p className="px-2 py-1 text-faint">Nothing to choose from</p>}
             {options.map(({ value, label, icon: Icon, detail }) => (
               <Base.Item key={String(value)} value={value} label={label} className="popup-item">
                 {Icon && <Icon className="text-muted" />}

@@ -40,7 +40,7 @@ function List() {
         <Toast.Title className="font-medium" />
         <Toast.Description className="text-muted" />
       </div>
-      <Toast.Action className="link mx-1 self-start" />
+      <Toast.Action className="link mx-1 shrink-0 self-start" />
       <Toast.Close aria-label="Dismiss" className="grid size-5 place-items-center rounded text-faint hover:bg-hover">
         <X />
       </Toast.Close>

@@ -3,6 +3,7 @@
 import {
   acceptCompletion,
   autocompletion,
+  type CompletionSource,
   closeBrackets,
   closeBracketsKeymap,
   closeCompletion,
@@ -10,7 +11,7 @@ import {
 import { defaultKeymap, history, historyKeymap, indentWithTab } from "@codemirror/commands";
 import { bracketMatching } from "@codemirror/language";
 import { highlightSelectionMatches, searchKeymap } from "@codemirror/search";
-import { Annotation, Compartment, EditorState, Prec, StateEffect, StateField } from "@codemirror/state";
+import { Annotation, EditorState, Prec, StateEffect, StateField } from "@codemirror/state";
 import {
   Decoration,
   drawSelection,
@@ -22,7 +23,7 @@ import {
   placeholder,
   tooltips,
 } from "@codemirror/view";
-import { type Ref, useEffect, useImperativeHandle, useLayoutEffect, useRef } from "react";
+import { type Ref, useImperativeHandle, useLayoutEffect, useMemo, useRef } from "react";
 import { useLatest } from "@/lib/hooks";
 import { cspNonce } from "@/lib/nonce";
 import { completionSources, type SqlTable, withParameters } from "./completion";
@@ -92,7 +93,6 @@ const typeOverSelection = EditorView.domEventHandlers({
 
 /** Marks text that came from the owner, which is no edit to report back. */
 const given = Annotation.define<boolean>();
-const completion = new Compartment();
 
 const common = [
   EditorView.cspNonce.of(cspNonce),
@@ -107,7 +107,6 @@ const common = [
   history(),
   bracketMatching(),
   closeBrackets(),
-  completion.of([]),
   keymap.of([
     { key: "Tab", run: acceptCompletion },
     ...closeBracketsKeymap,
@@ -137,6 +136,13 @@ export function SqlEditor(props: SqlEditorProps) {
   const editor = useRef<EditorView>(null);
   const latest = useLatest(props);
   const functions = useFunctions();
+  // The editor is never reconfigured for these, as that would drop the completions that are open.
+  const sources = useLatest(
+    useMemo(
+      () => withParameters(completionSources(tables ?? [], functions, subject, direct), parameters),
+      [tables, functions, subject, direct, parameters],
+    ),
+  );
 
   useLayoutEffect(() => {
     const { value, label, shape, readOnly } = latest.current;
@@ -146,12 +152,18 @@ export function SqlEditor(props: SqlEditorProps) {
       selection: { anchor: value.length },
       extensions: [
         common,
+        autocompletion({
+          icons: false,
+          override: sources.current.map<CompletionSource>(
+            (_, at) => (context) => sources.current[at]?.(context) ?? null,
+          ),
+        }),
         readOnly ? fixed : shape === "field" ? field : pane,
         parent.current?.closest("fieldset:disabled") ? EditorState.readOnly.of(true) : [],
         // A panel that scrolls would cut the completions off.
         shape ? [tooltips({ position: "fixed" }), closeOnBlur] : [],
         placeholder(latest.current.placeholder ?? "SELECT * FROM …"),
-        EditorView.contentAttributes.of({ "aria-label": label }),
+        EditorView.contentAttributes.of({ "aria-label": label, tabindex: "0" }),
         EditorView.updateListener.of((update) => {
           const text = update.docChanged ? update.state.doc.toString() : undefined;
           if (text !== undefined && !update.transactions.some((it) => it.annotation(given)))
@@ -162,7 +174,7 @@ export function SqlEditor(props: SqlEditorProps) {
     });
     editor.current = view;
     return () => view.destroy();
-  }, [latest]);
+  }, [latest, sources]);
 
   useLayoutEffect(() => {
     const view = editor.current;
@@ -170,11 +182,6 @@ export function SqlEditor(props: SqlEditorProps) {
       view.dispatch({ changes: { from: 0, to: view.state.doc.length, insert: value }, annotations: given.of(true) });
     }
   }, [value]);
-
-  useEffect(() => {
-    const override = withParameters(completionSources(tables ?? [], functions, subject, direct), parameters);
-    editor.current?.dispatch({ effects: completion.reconfigure(autocompletion({ override, icons: false })) });
-  }, [tables, functions, subject, direct, parameters]);
 
   useImperativeHandle(ref, () => {
     const view = () => editor.current as EditorView;

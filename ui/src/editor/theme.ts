@@ -60,7 +60,7 @@ const frame = EditorView.theme({
     paddingLeft: "24px",
     fontStyle: "normal",
     fontSize: "11px",
-    color: color("faint"),
+    color: color("muted"),
   },
 });
 

@@ -33,6 +33,7 @@ import {
   MAX_SCROLL_HEIGHT,
   MIN_WIDTH,
   ROW_HEIGHT,
+  stretched,
 } from "./layout";
 import { Header, type PlacedColumn, Row } from "./parts";
 import { clamp, moved, type Position, type Range, rangeOf, type Selection } from "./selection";
@@ -51,7 +52,7 @@ interface GridProps {
   emptyText?: string;
   /** The rows are only the start of a result, so a whole column of them has no total. */
   capped?: boolean;
-  /** Leaves out the bar below the rows, until it has something to say. */
+  /** For a widget: its columns fill the width, and the bar below waits until it has something to say. */
   bare?: boolean;
   sort?: Sort;
   /** The grid only asks: its owner sorts the whole result, and passes the new rows. */
@@ -107,14 +108,16 @@ export function Grid({ label, table, status, actions, emptyText = "No rows", cap
     [resorted, table, kept, fresh],
   );
   const state: typeof kept = kept.table === table ? kept : first;
-  const { widths, selection, opened } = state;
+  const { selection, opened } = state;
+  const gutter = gutterWidth(table.rowCount);
+  const room = bare && state.widths === fresh.widths ? view.width - gutter : 0;
+  const widths = useMemo(() => stretched(state.widths, room), [state.widths, room]);
   const update = (change: Partial<typeof kept>) =>
     keep((old) => ({ ...(old.table === table ? old : first), ...change }));
 
   const last: Position = { row: table.rowCount - 1, column: table.columns.length - 1 };
   const edges = useMemo(() => edgesOf(widths), [widths]);
   const edge = (column: number) => edges[column] ?? 0;
-  const gutter = gutterWidth(table.rowCount);
   const body = { width: view.width - gutter, height: view.height - HEADER_HEIGHT };
   const fullHeight = table.rowCount * ROW_HEIGHT;
   const scrollHeight = Math.min(fullHeight, MAX_SCROLL_HEIGHT);

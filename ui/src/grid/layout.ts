@@ -58,3 +58,9 @@ export function columnAt(edges: number[], x: number): number {
 export function gutterWidth(rowCount: number): number {
   return Math.max(40, String(rowCount).length * 8 + 18);
 }
+
+/** Widens columns in proportion, where they would leave part of the room empty. */
+export function stretched(widths: number[], room: number): number[] {
+  const total = widths.reduce((sum, width) => sum + width, 0);
+  return total < room ? widths.map((width) => Math.floor((width * room) / total)) : widths;
+}

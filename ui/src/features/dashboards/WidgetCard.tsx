@@ -4,11 +4,13 @@ import { Ellipsis, RefreshCw, Table2 } from "lucide-react";
 import { lazy, type ReactNode, Suspense, useEffect, useState } from "react";
 import { Trouble, Waiting } from "@/charts/brief";
 import { Chart } from "@/charts/Chart";
+import { forReading } from "@/charts/rounded";
+import { readSpec } from "@/charts/spec";
 import { IconButton } from "@/components/Button";
 import { Markdown } from "@/components/Markdown";
 import { Menu, MenuItem, MenuSeparator } from "@/components/Menu";
 import { Boundary, Spinner } from "@/components/States";
-import { When } from "@/components/When";
+import { Moment, When } from "@/components/When";
 import { cx } from "@/lib/cx";
 import { useLatest } from "@/lib/hooks";
 import { createStore } from "@/lib/store";
@@ -57,6 +59,11 @@ function DataCard({ scope, widget, grip, tools }: CardProps) {
   const name = title || "Widget";
   const data = query.isError ? undefined : query.data;
   const spec = data && specOf(data, widget.chart);
+  // The library loads while the figures do.
+  const plotted = !["number", "table", "pivot"].includes(readSpec(widget.chart)?.kind ?? "table");
+  useEffect(() => {
+    if (plotted) import("@/charts/Plot").catch(() => {});
+  }, [plotted]);
   return (
     <section aria-label={name} aria-busy={query.isFetching} className={cx(FRAME, SURFACE, "group/card")}>
       <Header title={title} grip={grip}>
@@ -68,7 +75,13 @@ function DataCard({ scope, widget, grip, tools }: CardProps) {
         {data?.as_of && !tools && (
           <span className="flex shrink-[2] gap-1 overflow-hidden text-xs whitespace-nowrap text-faint">
             <span className="sr-only">Data from</span>
-            {data.is_live && "Live ·"} <When time={data.as_of} />
+            {data.is_live && "Live ·"}{" "}
+            <span className="flex min-w-0 print:hidden">
+              <When time={data.as_of} />
+            </span>
+            <span className="truncate not-print:hidden">
+              <Moment time={data.as_of} />
+            </span>
           </span>
         )}
         {tools ?? (
@@ -101,7 +114,7 @@ function DataCard({ scope, widget, grip, tools }: CardProps) {
           )}
         >
           <Boundary what="the widget">
-            <Chart bare title={title} spec={spec} source={data.source} />
+            <Chart bare title={title} spec={spec} source={forReading(data.source)} />
           </Boundary>
         </div>
       ) : (

@@ -6,6 +6,7 @@ import { useState } from "react";
 import { Trouble } from "@/charts/brief";
 import { Chart } from "@/charts/Chart";
 import { ChartSettings } from "@/charts/ChartSettings";
+import { forReading } from "@/charts/rounded";
 import { readSpec } from "@/charts/spec";
 import { chartFor, sampleOf, suggestKinds } from "@/charts/suggest";
 import { Button } from "@/components/Button";
@@ -125,7 +126,7 @@ export default function WidgetDialog({ scope, widget, onApply, onClose }: Widget
               <MetricChartSettings shape={data.metric} spec={spec} onChange={setChart} />
             </div>
           )}
-          <Chart title={title || "Preview"} spec={spec} source={data.source} />
+          <Chart title={title || "Preview"} spec={spec} source={forReading(data.source)} />
         </div>
       </>
     );

@@ -29,7 +29,7 @@ import { KINDS, ObjectLink } from "./objects";
 
 const [WIDTH, HEIGHT, COLUMN, ROW] = [188, 52, 344, 68];
 const LONGEST_LABEL = 17;
-const FIT = { maxZoom: 1, minZoom: 0.75, padding: 0.06 };
+const FIT = { maxZoom: 1, minZoom: 0.65, padding: 0.03 };
 
 /** A file has no object. `reads` says in full what its edges abbreviate. */
 type BoxNode = Node<{ name: string; object?: CatalogObject; current?: boolean; reads?: string }>;
@@ -134,10 +134,17 @@ function drawing(
   }
   for (const { from, to, columns } of graph.edges)
     connect(keyOf(from), keyOf(to), from.kind === "table" ? edgeLabel(columns) : undefined);
-  const nodes = [...layOut([...boxes.keys()], [...edges.values()])].map(([id, { column, row }]) => ({
+  const places = layOut([...boxes.keys()], [...edges.values()]);
+  // Only edges with labels need the whole gap.
+  const labelled = new Set(
+    [...edges.values()].flatMap(({ label, target }) => (label ? places.get(target)?.column : [])),
+  );
+  const leftOf = (column: number): number =>
+    column === 0 ? 0 : leftOf(column - 1) + (labelled.has(column) ? COLUMN : WIDTH + 56);
+  const nodes = [...places].map(([id, { column, row }]) => ({
     id,
     type: "box",
-    position: { x: column * COLUMN, y: row * ROW },
+    position: { x: leftOf(column), y: row * ROW },
     width: WIDTH,
     height: HEIGHT,
     data: boxes.get(id) as BoxNode["data"],
@@ -197,7 +204,7 @@ export function Lineage({ dataset: { id, name, files, made_by } }: { dataset: Da
   return (
     <>
       <LineageOf object={{ kind: "table", id, name }} files={files} />
-      {made_by?.kind === "flow" && <ColumnLineage flow={made_by.id} />}
+      {made_by?.kind === "flow" && <ColumnLineage flow={made_by.id} table={id} />}
     </>
   );
 }

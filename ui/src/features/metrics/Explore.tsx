@@ -6,6 +6,7 @@ import { useState } from "react";
 import { api, DATA, ok } from "@/api/client";
 import { useCanWrite, useSession } from "@/api/session";
 import { Chart } from "@/charts/Chart";
+import { forReading } from "@/charts/rounded";
 import type { ChartSpec } from "@/charts/spec";
 import { Button } from "@/components/Button";
 import { Menu } from "@/components/Menu";
@@ -109,12 +110,12 @@ export function Explore({ draft, query: wanted, onQuery }: ExploreProps) {
         <Chart
           title={title}
           spec={spec}
-          source={{
+          source={forReading({
             key,
             body,
             columns: shape.columns,
             run: (sql, limit, signal) => runSql({ sql, limit, timeZone }, signal),
-          }}
+          })}
         />
         <div className="flex h-44 shrink-0 flex-col border-t">
           <SqlView label="SQL of this answer" sql={sql} onOpen={() => openQuery(title, sql)} />

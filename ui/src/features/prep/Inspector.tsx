@@ -124,6 +124,17 @@ function StepPanel({ flow, plan, step }: InspectorProps & { step: Step }) {
       actions={actions}
       footer={begun ? <Problems report={own?.steps[number]} /> : <p className="text-muted">{purpose}.</p>}
     >
+      {own && own.shown < number - 1 && (
+        <Notice tone="warning">
+          <p>
+            Its columns are not known until{" "}
+            <button type="button" className="link" onClick={() => flow.select(own.shown + 1)}>
+              step {own.shown + 1}
+            </button>{" "}
+            is ready.
+          </p>
+        </Notice>
+      )}
       {step.disabled && <Notice>This step is disabled. Rows pass it unchanged.</Notice>}
       <Fields key={`${number} ${step.type}`} editable={editable}>
         {step.type === "join" ? (

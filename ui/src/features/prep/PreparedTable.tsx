@@ -8,7 +8,7 @@ import { allows, useCanWrite } from "@/api/session";
 import type { Dataset } from "@/api/types";
 import { COLUMN_TYPES } from "@/components/columnTypes";
 import { Section } from "@/components/Facts";
-import { Clipped, List } from "@/components/List";
+import { Clipped, List, ROW_TARGET } from "@/components/List";
 import { Loaded } from "@/components/States";
 import { addressOf, isSavedKind, NEW, SAVED_KINDS } from "@/features/saved/kinds";
 import { ScheduleSummary } from "@/features/schedules/ScheduleSummary";
@@ -50,7 +50,7 @@ export function MadeBy({ dataset: { made_by } }: { dataset: Dataset }) {
   return made_by && isSavedKind(made_by.kind) && <Maker kind={made_by.kind} id={made_by.id} />;
 }
 
-export function ColumnLineage({ flow }: { flow: number }) {
+export function ColumnLineage({ flow, table }: { flow: number; table: number }) {
   const visible = useQuery(savedListQuery("flow")).data?.some(({ id }) => id === flow);
   const columns = useQuery({
     queryKey: [DATA, "flow-columns", flow],
@@ -75,7 +75,15 @@ export function ColumnLineage({ flow }: { flow: number }) {
                   const Icon = COLUMN_TYPES[type].icon;
                   return (
                     <>
-                      <Icon className="text-faint" /> <Clipped className="font-medium text-ink">{name}</Clipped>
+                      <Icon className="text-faint" />{" "}
+                      <Link
+                        to="/data/$id"
+                        params={{ id: table }}
+                        search={{ tab: "columns", column: name }}
+                        className={ROW_TARGET}
+                      >
+                        {name}
+                      </Link>
                     </>
                   );
                 },
@@ -85,7 +93,7 @@ export function ColumnLineage({ flow }: { flow: number }) {
                 width: "minmax(0,3fr)",
                 cell: ({ sources }) =>
                   sources.length > 0 ? (
-                    <Clipped className="font-mono text-sm">
+                    <Clipped className="relative font-mono text-sm">
                       {sources.map(({ table, column }) => `${table}.${column}`).join(", ")}
                     </Clipped>
                   ) : (

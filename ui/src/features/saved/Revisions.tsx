@@ -49,8 +49,8 @@ export function RevisionsDialog<K extends SavedKind>({
     </Button>
   );
   return (
-    <Dialog wide title="Revisions" footer={footer} onClose={onClose}>
-      <div className="flex h-96 gap-3">
+    <Dialog wide="very" title="Revisions" footer={footer} onClose={onClose}>
+      <div className="flex h-[60vh] gap-3">
         <div className="flex w-48 shrink-0 flex-col gap-px overflow-y-auto">
           <Loaded query={revisions} what="the revisions">
             {(items) =>

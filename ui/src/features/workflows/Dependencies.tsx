@@ -9,7 +9,7 @@ import { plural } from "@/lib/format";
 import type { Query, Report } from "./model";
 import { StatusIcon } from "./Reports";
 
-const [WIDTH, HEIGHT, COLUMN, ROW] = [172, 46, 228, 66];
+const [WIDTH, HEIGHT, COLUMN, ROW] = [196, 46, 248, 66];
 const FIT = { maxZoom: 1, padding: 0.08 };
 
 type BoxNode = Node<{ name: string; detail: string; report?: Report; onOpen?(): void }>;
@@ -55,7 +55,7 @@ export default function Dependencies({
   for (const report of reports) {
     const { name, tables, reads, rows, is_procedure } = report;
     const place = queries.find((query) => query.name === name)?.connection ?? "DuckDB";
-    const detail = [is_procedure ? `Procedure on ${place}` : `On ${place}`, rows != null && plural(rows, "row")]
+    const detail = [is_procedure ? `Procedure on ${place}` : place, rows != null && plural(rows, "row")]
       .filter(Boolean)
       .join(" · ");
     for (const table of tables) boxes.set(`table ${table}`, { name: table, detail: "Table" });

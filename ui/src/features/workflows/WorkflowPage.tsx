@@ -69,7 +69,12 @@ function Verdict({ reports, tried }: { reports: Report[]; tried: boolean }) {
         title={`${formatList(failed)} ${tried ? "failed" : failed.length === 1 ? "is not valid" : "are not valid"}`}
       />
     );
-  const all = reports.length === 1 ? "The query" : `All ${formatCount(reports.length)} queries`;
+  const all =
+    reports.length === 1
+      ? "The query"
+      : reports.length === 2
+        ? "Both queries"
+        : `All ${formatCount(reports.length)} queries`;
   return (
     <Notice
       tone="success"

@@ -84,7 +84,12 @@ impl Crawler {
         }
         let files =
             if found.files > 0 { format!(" in {}", count(found.files, "file")) } else { String::new() };
-        let (tables, changes) = (count(found.tables, "table"), count(found.changes.len() as u64, "change"));
+        let tables = count(found.tables, "table");
+        let changes = if found.is_first {
+            String::new()
+        } else {
+            format!(": {}", count(found.changes.len() as u64, "change"))
+        };
         let unreadable = match found.problems.len() as u64 {
             0 => String::new(),
             problems => format!(
@@ -98,7 +103,7 @@ impl Crawler {
                 lines.into_iter().chain((more > 0).then(|| format!("There are {more} more like these."))),
             )?;
         }
-        Ok(Outcome::new(format!("{name} has {tables}{files}: {changes}.{unreadable}")))
+        Ok(Outcome::new(format!("{name} has {tables}{files}{changes}.{unreadable}")))
     }
 
     /// A listing that fails changes nothing. A table that cannot be described is reported and passed over.

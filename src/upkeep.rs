@@ -45,6 +45,8 @@ fn step(app: &App, cleanup_at: &mut Instant) -> Result<bool> {
         run(app, Cleanup)?;
     } else if let Some(job) = app.datasets.next_hot_copy()? {
         run(app, job)?;
+    } else if let Some(job) = app.buckets.next_hot_copy() {
+        run(app, job)?;
     } else if let Some(event) = app.datasets.next_event()? {
         // The copy first, since the profile is quicker from it.
         app.datasets.next_hot_copy()?.map_or(Ok(()), |job| run(app, job))?;

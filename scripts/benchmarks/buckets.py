@@ -48,6 +48,8 @@ def bucket(tarn: Tarn, _: Path) -> None:
                 return [serving.request("/api/v1/query", {"sql": sql, "connection": "lake", "limit": 100_000}) for sql in queries]
 
             first = seconds(run_all)
+            run_all()
+            tarn.settle(serving)
             for number, (sql, answer) in enumerate(zip(queries, run_all()), 1):
                 assert digits(json.loads(answer)["rows"]) == digits(on_disk.sql(sql).fetchall()), f"query {number} differs"
             ours = median(run_all)

@@ -151,6 +151,16 @@ impl Cache {
         file.write_all_at(&sums, offset % SEGMENT / BLOCK * 4)
     }
 
+    /// About how many bytes of an object are here.
+    pub fn held(&self, name: &str, size: u64) -> u64 {
+        let files = cut(0..size, SEGMENT).filter_map(|range| self.segment(name, range.start).metadata().ok());
+        files.map(|file| file.blocks() * 512).sum()
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.folder.join(name).exists()
+    }
+
     /// Gives a converted file a second name, under which it outlasts its eviction. False if there is none.
     pub fn lend(&self, name: &str, to: &Path) -> bool {
         let lent = fs::hard_link(self.folder.join(name), to).and_then(|()| File::open(to));

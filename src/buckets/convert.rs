@@ -12,6 +12,7 @@ use super::binary;
 use super::facts::Facts;
 use super::layout::{FileFormat, Place};
 use super::lease::{Lease, bad_file};
+use super::unite::Member;
 use crate::datasets::parts::{PartWriter, StagedPart};
 use crate::error::{Code, Error, Result};
 use crate::ingest::{self, ReadOptions, SourceFile};
@@ -71,6 +72,16 @@ impl Lease {
     fn converted_path(&self, place: &Place, options: &ReadOptions) -> (String, PathBuf) {
         let name = format!("{}.parquet", self.cache_name(&place.object, &self.recipe(place.format, options)));
         (name.clone(), self.scratch.path().join(name))
+    }
+
+    /// About how many of a file's bytes it would take no download to read.
+    pub fn held(&self, Member { place, facts, options }: &Member) -> u64 {
+        let object = &place.object;
+        match self.store().is_ok_and(|store| store.is_remote()) {
+            true if facts.is_direct => self.cache.held(&self.cache_name(object, ""), object.size),
+            true if !self.cache.has(&self.converted_path(place, options).0) => 0,
+            _ => object.size,
+        }
     }
 
     /// The converted file, which stays for as long as this lease.

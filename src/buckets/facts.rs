@@ -131,7 +131,7 @@ impl Facts {
             }
             report => report?,
         };
-        let (mut fields, mut open) = (Vec::new(), Vec::new());
+        let (mut fields, mut open) = (Vec::new(), Vec::<OpenColumn>::new());
         for found in report.columns.into_iter().filter(|column| !column.skipped) {
             let (column, question) = (found.column, found.question);
             open.extend(question.as_ref().map(|question| OpenColumn {
@@ -151,8 +151,14 @@ impl Facts {
                 column,
             });
         }
-        let (footer, notes): (Vec<_>, Vec<_>) = (report.notes.iter().map(|note| format!("{key}: {note}")))
-            .partition(|note| report.footer_left_out && note.ends_with(" left out."));
+        // The reader knows no reason for the text that it was told to leave.
+        let is_about_open = |note: &&String| {
+            open.iter().any(|open| note.starts_with(&format!("Column `{}` is text", open.column)))
+        };
+        let notes =
+            report.notes.iter().filter(|note| !is_about_open(note)).map(|note| format!("{key}: {note}"));
+        let (footer, notes): (Vec<_>, Vec<_>) =
+            notes.partition(|note| report.footer_left_out && note.ends_with(" left out."));
         let bad_rows = report.bad_rows.first().map(|first| {
             let rows = crate::datasets::count(report.bad_row_count, "bad row");
             format!("{key}: {rows} left out, the first on line {}: {}.", first.line, first.reason)

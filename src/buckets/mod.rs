@@ -20,6 +20,7 @@ mod survey;
 #[cfg(test)]
 mod tests;
 mod unite;
+mod warm;
 
 use std::sync::Arc;
 
@@ -43,6 +44,7 @@ pub struct Buckets {
     connections: Arc<Connections>,
     datasets: Arc<Datasets>,
     cache: Arc<Cache>,
+    warm: warm::Warm,
 }
 
 impl Buckets {
@@ -55,9 +57,11 @@ impl Buckets {
         jobs: &Jobs,
     ) -> Arc<Self> {
         let cache = Arc::new(Cache::new(state.dir.root().join("cache"), config.stores.cache_size.as_u64()));
-        let buckets = Arc::new(Self { config, state, engine, connections, datasets, cache });
+        let buckets =
+            Arc::new(Self { config, state, engine, connections, datasets, cache, warm: Default::default() });
         jobs.register(&buckets, |this, run, job| this.fetch(run, job, true));
         jobs.register(&buckets, Self::read_table);
+        jobs.register(&buckets, Self::build_hot_copy);
         buckets
     }
 }

@@ -15,7 +15,7 @@ use super::lease::{Lease, bad_file};
 use super::records::{Record, Summary, first_lines, groupings};
 use super::survey::Survey;
 use super::unite::unite;
-use super::{Buckets, mount, scan};
+use super::{Buckets, mount};
 use crate::access::{Kind, Level};
 use crate::actor::Actor;
 use crate::connectors::Wait;
@@ -209,7 +209,7 @@ impl Buckets {
             self.keep_summary(lease.id, record, &summary)?;
         }
         let source = match (united.fields.is_empty(), &record.summary.columns[..]) {
-            (false, _) => scan::source(lease, &united, members),
+            (false, _) => self.fastest(lease, record, &summary, &united, members),
             (true, []) => return Err(bad_file(&summary.location, "is empty: it has no rows and no columns")),
             (true, known) => shape(known),
         };

@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -12,16 +13,17 @@ use super::lease::Lease;
 use super::unite::{Member, United, may_round};
 use crate::connectors::stores::Type;
 use crate::engine::sql::{literal, quote};
-use crate::engine::{Content, Foreign, Scan, Source, Storage};
+use crate::engine::{Content, Foreign, Scan, Storage};
 use crate::error::Result;
-use crate::state::random_id;
 
 const PLAIN: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-');
 
 struct File {
     lease: Arc<Lease>,
     member: Member,
-    converting: Mutex<()>,
+    /// Whether it has been opened.
+    converting: Mutex<bool>,
+    read: Arc<AtomicU64>,
 }
 
 impl Foreign for File {
@@ -34,11 +36,15 @@ impl Foreign for File {
         if facts.is_direct {
             return Ok(Content::Ranged(place.object.size));
         }
-        let _alone = self.converting.lock();
+        let mut opened = self.converting.lock();
+        if !std::mem::replace(&mut *opened, true) {
+            self.read.fetch_add(place.object.size, Relaxed);
+        }
         self.lease.converted(place, options).map(Content::Local)
     }
 
     fn read(&self, offset: u64, out: &mut [u8]) -> Result<()> {
+        self.read.fetch_add(out.len() as u64, Relaxed);
         self.lease.read(&self.member.place.object, offset, out)
     }
 }
@@ -119,8 +125,13 @@ fn union(selects: &[String]) -> String {
     }
 }
 
-/// Some member has columns, and none has a problem.
-pub(super) fn source(lease: &Arc<Lease>, united: &United, members: Vec<Member>) -> Source {
+/// Some member has columns, and none has a problem. `read` counts the bytes that are read.
+pub(super) fn storage(
+    lease: &Arc<Lease>,
+    united: &United,
+    members: Vec<Member>,
+    read: &Arc<AtomicU64>,
+) -> Storage {
     let (mut scan, mut places, mut groups) =
         (Scan::default(), HashMap::new(), Vec::<(&Member, Vec<String>)>::new());
     for member in members.iter().filter(|member| member.facts.names().is_some()) {
@@ -128,7 +139,12 @@ pub(super) fn source(lease: &Arc<Lease>, united: &United, members: Vec<Member>) 
             Some(value) => format!("tarn_partition_{at}={}/", utf8_percent_encode(value, PLAIN)),
             None => format!("tarn_partition_{at}=__HIVE_DEFAULT_PARTITION__/"),
         });
-        let file = File { lease: lease.clone(), member: member.clone(), converting: Mutex::default() };
+        let file = File {
+            lease: lease.clone(),
+            member: member.clone(),
+            converting: Mutex::default(),
+            read: read.clone(),
+        };
         let address = scan.add(&folders.collect::<String>(), Arc::new(file));
         let is_direct = member.facts.is_direct;
         let columns = member.facts.shape.fields.iter().map(|field| {
@@ -143,5 +159,5 @@ pub(super) fn source(lease: &Arc<Lease>, united: &United, members: Vec<Member>) 
     }
     scan.sql =
         union(&groups.iter().map(|(like, addresses)| select(united, like, addresses)).collect::<Vec<_>>());
-    Source { key: random_id(), storage: Storage::Scan(Arc::new(scan)) }
+    Storage::Scan(Arc::new(scan))
 }

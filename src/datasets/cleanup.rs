@@ -62,7 +62,10 @@ impl Datasets {
 
         let sql = "SELECT key FROM tables JOIN versions ON table_id = tables.id AND number = version WHERE deleted_at IS NULL";
         let current: HashSet<String> = self.state.read(|db| db.column(sql, []))?.into_iter().collect();
-        self.engine.trim_hot_copies(0, |key| current.contains(key.split('-').next().unwrap_or(key)))?;
+        self.engine.trim_hot_copies(0, |key| {
+            key.starts_with(crate::engine::FOREIGN_COPY)
+                || current.contains(key.split('-').next().unwrap_or(key))
+        })?;
 
         run.progress.stage("Compacting", 0);
         let compacted = self.compact_all(run, grace)?;

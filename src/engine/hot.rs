@@ -10,6 +10,8 @@ use super::sql::literal;
 use super::{Engine, Session};
 use crate::error::Result;
 
+/// What the key of a copy of files in a store starts with. No version owns it, so only the budget removes it.
+pub const FOREIGN_COPY: &str = "files_";
 /// Below this many bytes of Parquet, small blocks keep a copy from being mostly padding.
 const SMALL_TABLE: u64 = 4 << 20;
 

@@ -20,6 +20,7 @@ use std::sync::{Arc, OnceLock};
 pub use conditions::{Comparison, Condition, Literal};
 pub use duck::SQL_TYPE_KEY;
 pub use files::{Content, Foreign, Scan};
+pub use hot::FOREIGN_COPY;
 pub use instance::{Binding, Source, Storage};
 pub use marks::{Marks, ROW_NUMBER};
 pub use session::{Rows, Session};

@@ -11,8 +11,8 @@ use crate::actor::Actor;
 use crate::audit::Entry;
 use crate::connectors::Family;
 use crate::connectors::sql::ListedColumn;
-use crate::engine::{Session, Statement};
-use crate::error::{Error, Result};
+use crate::engine::{Session, Statement, Storage};
+use crate::error::{Code, Error, Result};
 use crate::progress::Progress;
 
 impl Queries {
@@ -47,7 +47,21 @@ impl Queries {
         self.audit.note(Entry { failed: checked.is_err(), ..entry })?;
         let statement = checked?;
         let bindings = self.buckets.bind(actor, actor, id, &statement, progress)?;
-        work(&self.engine.sandbox(None, &bindings, progress)?, &statement)
+        // Hot copies keep their buffers in an instance for all who may use the source. Files are one query's own.
+        let is_hot = !statement.reads_catalog
+            && bindings.iter().all(|binding| matches!(binding.source.storage, Storage::Copy(_)));
+        let rights = is_hot.then(|| format!("store {id}"));
+        let result = self
+            .engine
+            .sandbox(rights.as_deref(), &bindings, progress)
+            .and_then(|session| work(&session, &statement));
+        result.map_err(|error| match error.code {
+            Code::DamagedData => {
+                bindings.iter().for_each(|binding| self.engine.discard_hot_copy(&binding.source.key));
+                error.with_hint("Its hot copies were discarded. Run the query again.")
+            }
+            _ => error,
+        })
     }
 
     pub(super) fn run_on_store(

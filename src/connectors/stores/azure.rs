@@ -26,7 +26,7 @@ pub static CONNECTOR: Connector = Connector {
         Field::SSL.advanced(),
         Field::CA,
     ],
-    presets: &[Preset { title: "Azure Data Lake Storage Gen2", values: &[] }],
+    presets: &[Preset { title: "ADLS Gen2", values: &[] }],
     tested_on_real_server: true,
     driver: Driver::Store(open),
 };

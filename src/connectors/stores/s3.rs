@@ -46,7 +46,7 @@ pub static CONNECTOR: Connector = Connector {
             title: "Google Cloud Storage",
             values: &[["endpoint", "https://storage.googleapis.com"], ["region", "auto"]],
         },
-        Preset { title: "Other S3-compatible storage", values: &[["endpoint", "https://<host>"]] },
+        Preset { title: "Any S3 endpoint", values: &[["endpoint", "https://<host>"]] },
     ],
     tested_on_real_server: true,
     driver: Driver::Store(open),

@@ -134,3 +134,24 @@ fn a_table_is_imported_on_a_schedule_and_only_when_its_files_change() {
         (admin.rows("SELECT sum(price) FROM copy") == json!([["3.25"]])).then_some(())
     });
 }
+
+#[test]
+fn a_table_that_is_read_often_gets_a_hot_copy_which_is_never_stale() {
+    let lake = Lake::new();
+    lake.put("t/part-0.parquet", parquet("SELECT hash(range) AS h, 1 AS n FROM range(700000)"));
+    crawl(&lake);
+    let ((_server, admin), sql) =
+        (lake.start(), "SELECT count(*) FILTER (h % 1 = 0), sum(n)::INT FROM lake.t");
+    wait_for("a hot copy", || {
+        assert_eq!(admin.rows(sql), json!([[700000, 700000]]));
+        (!lake.files("hot").is_empty()).then_some(())
+    });
+    lake.run(&["cleanup"]);
+    assert!(!admin.query("EXPLAIN FROM lake.t").text().to_lowercase().contains("parquet"));
+    assert_eq!(admin.rows(sql), json!([[700000, 700000]]));
+    let direct = || admin.post("/query", json!({"sql": sql, "connection": "lake"})).ok()["rows"].take();
+    assert_eq!(direct(), json!([[700000, 700000]]));
+    lake.put("t/part-1.parquet", parquet("SELECT hash(1) AS h, 5 AS n"));
+    assert_eq!(direct(), json!([[700001, 700005]]));
+    assert_eq!(admin.rows(sql), json!([[700001, 700005]]));
+}

@@ -7,6 +7,7 @@ import { BookOpen, ChevronRight, Ellipsis, Trash2 } from "lucide-react";
 import { useMemo, useRef, useState } from "react";
 import { type ColumnNote, isLive, useRights } from "@/api/catalog";
 import type { components } from "@/api/schema.gen";
+import { storeTableQuery } from "@/api/stores";
 import type { Column, ColumnType, Dataset } from "@/api/types";
 import { Button, IconButton } from "@/components/Button";
 import { COLUMN_TYPE_OPTIONS, COLUMN_TYPES } from "@/components/columnTypes";
@@ -182,6 +183,7 @@ function ColumnList({ dataset, notes, linked }: { dataset: Dataset; notes: Colum
   const [action, setAction] = useState<Action>();
   const close = () => setAction(undefined);
   const { profile, unasked } = useTableProfile(dataset);
+  const refusal = useQuery({ ...storeTableQuery(dataset.id), enabled: dataset.origin === "bucket" }).data?.refusal;
   const noteOf = useMemo(() => new Map(notes.map((note) => [note.column, note])), [notes]);
   const found = useMemo(() => {
     const matches = matcher(search);
@@ -204,7 +206,7 @@ function ColumnList({ dataset, notes, linked }: { dataset: Dataset; notes: Colum
       <div className="flex shrink-0 items-center justify-between gap-3 border-b px-3 py-2">
         <SearchField label="Search columns" className="w-64 shrink-0" value={search} onChange={setSearch} />
         <span role="status" className="flex min-w-0 items-center gap-2 text-sm text-faint">
-          {unasked ? (
+          {refusal ? null : unasked ? (
             <>
               <span className="truncate">Profiling fetches the whole table.</span>
               <Button onClick={() => void profile.refetch()}>Profile</Button>

@@ -52,7 +52,7 @@ export function Findings({ table, owned }: { table: StoreTable; owned?: number }
   return (
     <>
       {refusal && (
-        <Notice title="It cannot be queried here">
+        <Notice>
           <p>
             {refusal}{" "}
             {canWrite && refusal.includes("Trino") && (

@@ -62,7 +62,6 @@ pub struct Delivery<'a> {
 
 pub enum Landed {
     Done {
-        summary: String,
         notes: Vec<String>,
     },
     /// These columns need another type, which only all of their values can decide. Nothing was changed.
@@ -108,23 +107,13 @@ impl Datasets {
         mut delivery: Delivery,
         also: impl FnOnce(&Connection, i64, &str) -> Result<()>,
     ) -> Result<Landed> {
-        let unchanged =
-            |synced: &Synced, also: Box<dyn FnOnce(&Connection, i64, &str) -> Result<()> + '_>| {
-                let summary = "no change".to_owned();
-                self.state.write(|db| {
-                    run.progress.check()?;
-                    target.base.iter().try_for_each(|(_, snapshot)| self.move_mark(db, snapshot, synced))?;
-                    target.dataset().map_or(Ok(()), |base| also(db, base.id, &summary))
-                })?;
-                Ok(Landed::Done { summary, notes: Vec::new() })
-            };
         let before =
             target.synced.as_ref().filter(|before| before.connection_id == delivery.synced.connection_id);
         if delivery.joining == Joining::Replace
             && before.is_some_and(|before| before.digest == delivery.synced.digest)
         {
             delivery.synced.readings = before.map(|before| before.readings.clone()).unwrap_or_default();
-            return unchanged(&delivery.synced, Box::new(also));
+            return self.unchanged(run, target, &delivery.synced, also);
         }
         let folder = delivery.file.parent().unwrap_or(run.staging.path()).to_owned();
         let Typed { columns, parts, mut notes } = match self.typed(run, target, &mut delivery, &folder)? {
@@ -149,7 +138,7 @@ impl Datasets {
                 let update = Update { stored, incoming: (&columns, parts), key, folder: &folder, progress };
                 let Some(done) = update.fold(&removal)? else {
                     delivery.synced.digest = before.and_then(|before| before.digest.clone());
-                    return unchanged(&delivery.synced, Box::new(also));
+                    return self.unchanged(run, target, &delivery.synced, also);
                 };
                 is_other_account = removal.strangers && done.deleted > 0 && done.deleted == snapshot.rows();
                 let rows = snapshot.rows() + done.added - done.deleted;
@@ -224,7 +213,22 @@ impl Datasets {
             also(db, id, &summary)
         })?;
         notes.extend(changes);
-        Ok(Landed::Done { summary, notes })
+        Ok(Landed::Done { notes })
+    }
+
+    fn unchanged(
+        &self,
+        run: &Context,
+        target: &Target,
+        synced: &Synced,
+        also: impl FnOnce(&Connection, i64, &str) -> Result<()>,
+    ) -> Result<Landed> {
+        self.state.write(|db| {
+            run.progress.check()?;
+            target.base.iter().try_for_each(|(_, snapshot)| self.move_mark(db, snapshot, synced))?;
+            target.dataset().map_or(Ok(()), |base| also(db, base.id, "no change"))
+        })?;
+        Ok(Landed::Done { notes: Vec::new() })
     }
 
     /// The records as parts, or else the columns that need all of their values.

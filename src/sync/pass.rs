@@ -274,7 +274,7 @@ impl Attempt<'_> {
             entry.write(db)
         })?;
         Ok(match landed {
-            Landed::Done { notes, .. } => {
+            Landed::Done { notes } => {
                 self.notes.extend(notes);
                 Some(result)
             }

@@ -41,7 +41,7 @@ describe("apps", () => {
     await app.link("Apps").click();
     await app.see("No apps yet");
     await app.link("Add app").click();
-    await app.link("Jira").click();
+    await app.page.getByRole("link", { name: "Jira" }).click();
     await app.field("Name").fill("jira");
     await app.field("Site").fill(`${jira.base}/browse/ENG-1`);
     await app.field("Account email").fill(jira.fields.email);

@@ -41,7 +41,7 @@ function Item({ notice: { about, at, title, body, is_problem, read, restore_vers
             Restore version {restore_version}
           </Button>
         )}
-        <span className="text-sm text-faint">
+        <span className="text-sm text-muted">
           {!read && "New · "}
           <When time={at} />
         </span>

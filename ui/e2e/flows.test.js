@@ -209,4 +209,12 @@ test("a join warns of lost rows, and a failed check blocks the run and shows the
   await app.button("Show the offending rows").click();
   await expect.poll(async () => (await app.cells("Offending rows")).map(([id]) => id)).toEqual(["1"]);
   expect((await call("GET", "/datasets")).map(({ name }) => name)).not.toContain("checked");
+
+  await app.page.goto("/data");
+  await app.page.getByRole("button", { name: /^Inbox/ }).click();
+  await app.page
+    .getByRole("list", { name: "Notices" })
+    .getByRole("link", { name: /checked/ })
+    .click();
+  await expectSteps(["Join", "Select"]);
 });

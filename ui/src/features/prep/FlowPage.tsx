@@ -17,20 +17,18 @@ import { EditorBar } from "@/features/saved/EditorBar";
 import { Open } from "@/features/saved/Open";
 import { RunHistory } from "@/features/saved/RunHistory";
 import { cx } from "@/lib/cx";
-import { useDebounced, useLatest } from "@/lib/hooks";
+import { useLatest } from "@/lib/hooks";
 import { useSaved } from "@/lib/store";
 import { Canvas } from "./Canvas";
 import { CheckOutcomes } from "./Checks";
 import { Inspector } from "./Inspector";
 import { Palette } from "./Palette";
 import { Preview, type View } from "./Preview";
-import { usePlan } from "./plan";
+import { usePaced, usePlan } from "./plan";
 import { DRAGGED, type Flow, STEP_TYPES, STEPS } from "./steps";
 import { useFlow } from "./useFlow";
 
 const BLANK: Flow = { name: "", base: "" };
-/** Shorter than anyone notices, and long enough to skip most keystrokes of a word. */
-const TYPING_MS = 60;
 
 const CANVAS_KEYS = [
   { title: "Choose the step before or after", keys: "arrows" },
@@ -76,11 +74,8 @@ function FlowEditor(opened: Opened<"flow">) {
     setChosen(flow.selection);
     if (view === "runs" && flow.selection !== "output") setView("rows");
   }
-  const settled = useDebounced(definition, TYPING_MS);
-  // Only typing waits. A step that is added, moved or removed changes what the step's number means.
-  const reshaped = settled.steps?.map(({ type }) => type).join() !== definition.steps?.map(({ type }) => type).join();
-  const planned = reshaped ? definition : settled;
-  const planning = usePlan(planned, flow.here);
+  const planned = usePaced(definition);
+  const planning = usePlan(planned, flow.here, view === "rows" && flow.selection !== "checks");
   const plan = planning.data;
 
   const { table } = useSearch({ from: "/app/data/flows/$id" });
@@ -152,7 +147,7 @@ function FlowEditor(opened: Opened<"flow">) {
     </>
   );
   const RouteIcon = plan?.route.connection ? Database : Server;
-  const route = plan && definition.base && (
+  const route = plan?.steps.at(-1)?.columns && definition.base && (
     <button
       type="button"
       title={plan.route.reason}

@@ -191,7 +191,7 @@ function OutputPanel({ draft: { definition, saved, editable, owns, change }, pla
           onChange={(text) => change({ description: text || undefined })}
         />
       </Fields>
-      {plan && <Route route={plan.route} />}
+      {plan?.steps.at(-1)?.columns && <Route route={plan.route} />}
       <Group title="Schedule">
         {saved ? (
           <ScheduleSummary object={{ kind: "flow", id: saved.id, name: saved.name }} canChange={owns} />

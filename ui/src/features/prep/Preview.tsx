@@ -1,7 +1,7 @@
 /** A step's rows, column profiles and SQL. What is shown while the next answer is on its way is dimmed. */
 
 import { useInfiniteQuery } from "@tanstack/react-query";
-import { Table2 } from "lucide-react";
+import { Camera, Table2 } from "lucide-react";
 import { type ReactNode, useMemo } from "react";
 import { api, DATA, ok } from "@/api/client";
 import { Button } from "@/components/Button";
@@ -13,7 +13,7 @@ import { useOpenQuery } from "@/features/workbench/drafts";
 import { ProfileRow } from "@/features/workbench/Profiles";
 import { Grid } from "@/grid/Grid";
 import { cx } from "@/lib/cx";
-import { formatDuration, plural } from "@/lib/format";
+import { formatDuration, formatList, plural } from "@/lib/format";
 import { withMeaning } from "@/results/display";
 import { RowCount } from "@/results/RowCount";
 import { describeType } from "@/results/table";
@@ -41,15 +41,17 @@ const dimmed = (stale: boolean) => cx("flex min-h-0 grow flex-col transition-opa
 function Rows({ sql, columns, snapshot }: ContentProps) {
   const rows = usePlannedRows(sql, snapshot, true);
   const { data } = rows;
+  // Every plan brings its own columns, and a new table has the grid measure all of them again.
+  const described = JSON.stringify(columns);
   const table = useMemo(() => {
-    const meanings = new Map(columns.map((column) => [column.name, column]));
+    const meanings = new Map((JSON.parse(described) as FlowColumn[]).map((column) => [column.name, column]));
     return (
       data && {
         ...data.table,
         columns: data.table.columns.map((column) => withMeaning(column, meanings.get(column.name))),
       }
     );
-  }, [data, columns]);
+  }, [data, described]);
   if (rows.isError) {
     return (
       <div className="overflow-auto p-3">
@@ -134,16 +136,13 @@ function Profiles({ sql, columns, snapshot }: ContentProps) {
 function Snapshots({ plan }: { plan: Plan }) {
   const inputs = plan.inputs.filter(({ external, step }) => external && step <= plan.shown);
   if (inputs.length === 0) return null;
-  const sizes = inputs.map(
-    ({ name, snapshot }) =>
-      `${name}: ${snapshot ? `${snapshot.truncated ? "the first " : "all "}${plural(snapshot.rows, "row")}` : "a capped snapshot"}`,
+  const sizes = inputs.map(({ name, snapshot }) =>
+    snapshot ? `${snapshot.truncated ? "the first" : "all"} ${plural(snapshot.rows, "row")} of ${name}` : name,
   );
   return (
-    <span title={`${sizes.join("\n")}\nA run reads everything.`} className="flex min-w-0 overflow-hidden">
-      <Badge tone="warning">
-        {inputs.length === 1 ? `Snapshot of ${sizes[0]}` : `Snapshots of ${inputs.length} external tables`}
-      </Badge>
-    </span>
+    <p className="flex shrink-0 gap-1.5 border-b bg-warning-soft px-3 py-1 text-sm text-warning">
+      <Camera className="mt-0.5" /> This preview reads a snapshot: {formatList(sizes)}. A run reads everything.
+    </p>
   );
 }
 
@@ -181,7 +180,6 @@ export function Preview({ plan, stale, view, runs, onView }: PreviewProps) {
         {view !== "runs" && plan && (
           <>
             {plan.shown < plan.asked && <Badge tone="warning">Before step {plan.shown + 1}, which is not ready</Badge>}
-            <Snapshots plan={plan} />
             {stale && (
               <span className="animate-appear">
                 <Spinner />
@@ -190,6 +188,7 @@ export function Preview({ plan, stale, view, runs, onView }: PreviewProps) {
           </>
         )}
       </div>
+      {view !== "runs" && plan && <Snapshots plan={plan} />}
       <Boundary key={view} what="the preview">
         {view === "runs" ? runs : <div className={dimmed(stale)}>{content()}</div>}
       </Boundary>

@@ -29,6 +29,22 @@ export function useFlow({ definition, editable, change }: Draft<"flow">) {
     select(after + 1);
   }
 
+  async function connect(table: string, type: "join" | "append", after = here) {
+    takeOff(table);
+    const step = { ...STEPS[type].blank, table };
+    if (step.type === "join") {
+      // If this fails, the step's own plan says why.
+      const plan = await planFlow(
+        { ...definition, steps: [...steps.slice(0, after), step], checks: [] },
+        after + 1,
+      ).catch(() => undefined);
+      // Two tables' own ids often match without meaning the same, so that pair is offered but never chosen.
+      const likely = plan?.steps[after + 1]?.suggested_keys.find(({ left, right }) => left !== "id" || right !== "id");
+      step.on = likely ? [likely] : [];
+    }
+    insert(step, after);
+  }
+
   return {
     definition,
     editable,
@@ -40,7 +56,11 @@ export function useFlow({ definition, editable, change }: Draft<"flow">) {
     select,
     set,
     takeOff,
-    add: (type: StepType, after = here) => insert(STEPS[type].blank, after),
+    add(type: StepType, after = here) {
+      const waiting = loose.at(-1)?.table;
+      if (waiting && (type === "join" || type === "append")) void connect(waiting, type, after);
+      else insert(STEPS[type].blank, after);
+    },
     toggle: (number: number) => set(number, { disabled: !steps[number - 1]?.disabled }),
     remove: (number: number) => edit((all) => all.toSpliced(number - 1, 1)),
     move(from: number, to: number) {
@@ -54,19 +74,7 @@ export function useFlow({ definition, editable, change }: Draft<"flow">) {
         change(({ name }) => ({ base: table, name: name || `${table.split(".").at(-1)}_prepared` }));
       else setLoose((all) => [...all.filter((it) => it.table !== table), { table, position }]);
     },
-    async connect(table: string, type: "join" | "append", after = here) {
-      takeOff(table);
-      const step = { ...STEPS[type].blank, table };
-      if (step.type === "join") {
-        // If this fails, the step's own plan says why.
-        const plan = await planFlow(
-          { ...definition, steps: [...steps.slice(0, after), step], checks: [] },
-          after + 1,
-        ).catch(() => undefined);
-        step.on = plan?.steps[after + 1]?.suggested_keys.slice(0, 1) ?? [];
-      }
-      insert(step, after);
-    },
+    connect,
   };
 }
 

@@ -30,7 +30,11 @@ function Detail({ id, children }: RunHistoryProps) {
           {run.outcome && <p className="font-medium wrap-anywhere">{run.outcome.summary}</p>}
           {!isActive(run) && children?.(run)}
           {run.log.length > 0 && (
-            <pre className="rounded-lg border bg-canvas p-3 font-mono text-sm whitespace-pre-wrap wrap-anywhere text-muted">
+            <pre
+              // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, as offending rows must keep their columns
+              tabIndex={0}
+              className="overflow-x-auto rounded-lg border bg-canvas p-3 font-mono text-sm text-muted"
+            >
               {run.log.join("\n")}
             </pre>
           )}
@@ -66,7 +70,7 @@ export function RunHistory({ id, children }: RunHistoryProps) {
         const shown = chosen?.newest === newest ? chosen.id : newest;
         return (
           <div className="flex min-h-0 grow">
-            <ul aria-label="Runs" className="w-56 shrink-0 overflow-y-auto border-r p-1.5">
+            <ul aria-label="Runs" className="w-48 shrink-0 overflow-y-auto border-r p-1.5">
               {items.map((run) => (
                 <li key={run.id}>
                   <button

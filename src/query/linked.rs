@@ -41,7 +41,6 @@ struct Needs<'a> {
 }
 
 /// Its reader knows neither the connection nor the SQL that was sent to it.
-
 pub(super) fn about_link(error: Error) -> Error {
     match error.into_detail() {
         detail if detail.code == Code::NotFound => {

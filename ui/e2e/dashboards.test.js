@@ -63,7 +63,7 @@ test("a chart goes from the workbench to a dashboard, where it is moved, resized
   await figure("Takings").toBe("$24,000.00");
 });
 
-test("metrics are defined on a table, explored with their SQL, and found in the palette", async () => {
+test("metrics are defined on a table, and explored with their SQL", async () => {
   await openTable("sales");
   await choose("More actions", "Define metrics");
   for (const [at, name, of] of [
@@ -101,7 +101,17 @@ test("metrics are defined on a table, explored with their SQL, and found in the 
   );
   await pick(app.page, "Over time", "day");
   await expect.poll(() => app.page.getByRole("textbox", { name: "SQL of this answer" }).innerText()).toMatch(/month/i);
+});
 
+test("a filter narrows a metric's ratio, and the palette finds the metrics", async () => {
+  const measures = [
+    { name: "revenue", function: "sum", of: "amount" },
+    { name: "earned", function: "sum", of: "profit" },
+    { name: "margin", numerator: "earned", denominator: "revenue", column_type: "percent" },
+  ];
+  await call("POST", "/metrics", {
+    definition: { name: "takings", table: "sales", measures, dimensions: [{ name: "region" }] },
+  });
   await app.page.goto("/dashboards/new");
   await app.field("Name of the dashboard").fill("Margins");
   await app.button("Add a filter").click();
@@ -112,16 +122,16 @@ test("metrics are defined on a table, explored with their SQL, and found in the 
   await app.button("Apply").click();
   await app.button("Add a widget").first().click();
   await app.page.getByRole("radio", { name: "Metric" }).check();
-  await find(app, "Metrics", "sales_metrics");
-  await toggle(app.page, "Measures", "margin", "row_count");
+  await find(app, "Metrics", "takings");
+  await toggle(app.page, "Measures", "margin", "revenue");
   await app.button("Add the widget").click();
   await figure("margin").toBe("41.7%");
   await toggle(app.page, "region", "North");
   await figure("margin").toBe("50%");
 
   await app.page.keyboard.press("ControlOrMeta+k");
-  await app.page.keyboard.insertText("sales_metr");
-  await app.page.getByRole("option", { name: "sales_metrics" }).click();
+  await app.page.keyboard.insertText("taki");
+  await app.page.getByRole("option", { name: "takings", exact: true }).click();
   await region("Answer").waitFor();
   await choose("More actions", "Lineage");
   await region("Lineage graph").getByRole("link", { name: "Table: sales" }).waitFor();

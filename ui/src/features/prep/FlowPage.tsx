@@ -121,6 +121,7 @@ function FlowEditor(opened: Opened<"flow">) {
     ...CANVAS_KEYS,
   ]);
 
+  const broken = plan?.steps.findIndex(({ error }) => error) ?? -1;
   const runs = (
     <>
       {run.refused && (
@@ -133,6 +134,10 @@ function FlowEditor(opened: Opened<"flow">) {
           error?.code === "check_failed" ? (
             <Button className="self-start" onClick={() => flow.select("checks")}>
               Show the offending rows
+            </Button>
+          ) : error && broken >= 0 ? (
+            <Button className="self-start" onClick={() => flow.select(broken)}>
+              Go to {broken === 0 ? "the base table" : `step ${broken}`}
             </Button>
           ) : (
             error?.code === "columns_differ" &&

@@ -35,9 +35,15 @@ const One = ({ hint, ...rest }: PickProps<string>) => (
   </Group>
 );
 
+/** About as many characters as a picker shows. */
+const ONE_LINE = 40;
+
 const Several = ({ hint, value, ...rest }: PickProps<string[]>) => (
   <Group title={rest.label} hint={hint}>
     <ColumnsPicker value={value ?? []} {...rest} />
+    {value && value.join(", ").length > ONE_LINE && (
+      <p className="text-sm wrap-anywhere text-muted">{value.join(", ")}</p>
+    )}
   </Group>
 );
 

@@ -4,12 +4,13 @@ import sys
 
 import buckets
 import databases
+import preparing
 import serving
 import storing
 import syncing
 from harness import Tarn, scratch
 
-ALL = [storing.csv, storing.xlsx, databases.postgres, databases.mariadb, syncing.sync, storing.merge, serving.tpch, buckets.bucket, serving.queries, storing.export, serving.start, storing.scaling]
+ALL = [storing.csv, storing.xlsx, databases.postgres, databases.mariadb, syncing.sync, storing.merge, serving.tpch, preparing.flow, preparing.dashboard, buckets.bucket, serving.queries, storing.export, serving.start, storing.scaling]
 BY_NAME = {benchmark.__name__: benchmark for benchmark in ALL}
 
 if unknown := set(sys.argv[1:]) - BY_NAME.keys():

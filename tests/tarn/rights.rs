@@ -18,6 +18,20 @@ const OWNERS: &str = "owner admin";
 const OWNER: &str = "owner";
 const ADMIN: &str = "admin";
 
+/// Their ids are 1 to 4.
+fn saved_work() -> [Value; 4] {
+    let join = json!({"type": "join", "table": "f.t", "how": "left", "on": [{"left": "a", "right": "a"}]});
+    let filter = json!({"name": "a", "type": "dropdown", "options_from": {"table": "f.t", "column": "a"}});
+    let widget = json!({"id": "w", "x": 0, "y": 0, "width": 1, "height": 1, "source": {"type": "workflow", "workflow": "w", "query": "q"}});
+    [
+        json!({"name": "made", "base": "f.t", "steps": [join]}),
+        json!({"name": "w", "queries": [{"name": "q", "sql": "FROM f.t"}]}),
+        json!({"name": "m", "table": "f.t", "measures": [{"name": "n", "function": "count_rows"}]}),
+        json!({"name": "d", "filters": [filter], "widgets": [widget]}),
+    ]
+    .map(|definition| json!({"definition": definition}))
+}
+
 /// Ids are 1, apart from a second of some kinds for the routes that destroy one.
 fn table() -> Vec<(&'static str, &'static str, Value, &'static str)> {
     let (none, sql) = (Value::Null, json!({"sql": "FROM f.t"}));
@@ -30,6 +44,8 @@ fn table() -> Vec<(&'static str, &'static str, Value, &'static str)> {
         json!({"name": "CALLER", "kind": "postgres", "fields": nowhere()}),
     );
     let fetch = json!({"name": "CALLER", "from": {"connection_id": 1, "sql": "SELECT 1"}});
+    let ([flow, workflow, metrics, dashboard], widget) =
+        (saved_work(), json!({"dashboard": 4, "widget": "w"}));
     vec![
         ("GET /openapi.json", "", none.clone(), SIGNED_IN),
         ("GET /session", "", none.clone(), ANYONE),
@@ -48,6 +64,55 @@ fn table() -> Vec<(&'static str, &'static str, Value, &'static str)> {
         ("POST /query/export", "", json!({"sql": "FROM f.t", "format": "csv"}), READERS),
         ("POST /query/plan", "", sql.clone(), READERS),
         ("POST /query/profile", "", sql, READERS),
+        ("GET /saved", "", none.clone(), SIGNED_IN),
+        ("DELETE /saved/{id}", "", none.clone(), OWNERS),
+        ("GET /saved/{id}/revisions", "", none.clone(), READERS),
+        ("GET /saved/{id}/runs", "", none.clone(), READERS),
+        ("GET /definitions", "", none.clone(), SIGNED_IN),
+        (
+            "POST /definitions",
+            "",
+            json!({"files": [{"name": "f", "text": "kind = 'dashboard'\nname = 'applied by CALLER'"}]}),
+            WRITERS,
+        ),
+        ("POST /flows", "", json!({"definition": {"name": "flow_CALLER", "base": "t"}}), WRITERS),
+        ("GET /flows/{id}", "", none.clone(), READERS),
+        ("PUT /flows/{id}", "", flow.clone(), OWNERS),
+        ("POST /flows/plan", "", flow.clone(), SIGNED_IN),
+        ("POST /flows/join", "", flow, READERS),
+        ("POST /flows/{id}/runs", "", json!({"only": true}), OWNERS),
+        ("GET /flows/{id}/columns", "", none.clone(), READERS),
+        ("POST /workflows", "", json!({"definition": {"name": "workflow_CALLER"}}), WRITERS),
+        ("GET /workflows/{id}", "/workflows/2", none.clone(), READERS),
+        ("PUT /workflows/{id}", "/workflows/2", workflow.clone(), OWNERS),
+        ("POST /workflows/validate", "", workflow.clone(), SIGNED_IN),
+        ("POST /workflows/try", "", workflow.clone(), SIGNED_IN),
+        (
+            "POST /workflows/rename",
+            "",
+            json!({"definition": workflow["definition"], "from": "q", "to": "r"}),
+            SIGNED_IN,
+        ),
+        ("POST /workflows/query", "", json!({"id": 2, "query": "q"}), READERS),
+        ("POST /workflows/export", "", json!({"id": 2, "query": "q"}), READERS),
+        ("POST /workflows/{id}/changes", "/workflows/2/changes", json!({"revision": 1}), OWNERS),
+        ("POST /workflows/{id}/publications", "/workflows/2/publications", json!({"revision": 1}), OWNERS),
+        ("GET /workflows/{id}/publications", "/workflows/2/publications", none.clone(), READERS),
+        ("GET /workflows/{id}/published", "/workflows/2/published", none.clone(), READERS),
+        ("POST /workflows/{id}/runs", "/workflows/2/runs", json!({"save": false}), READERS),
+        ("GET /runs/{id}/queries", "", none.clone(), OWNERS),
+        ("POST /metrics", "", json!({"definition": {"name": "CALLER", "table": "t"}}), WRITERS),
+        ("GET /metrics/{id}", "/metrics/3", none.clone(), READERS),
+        ("PUT /metrics/{id}", "/metrics/3", metrics, OWNERS),
+        ("POST /metrics/sql", "", json!({"id": 3, "query": {"measures": ["n"]}}), READERS),
+        ("POST /metrics/query", "", json!({"id": 3, "query": {"measures": ["n"]}}), READERS),
+        ("POST /dashboards", "", json!({"definition": {"name": "CALLER"}}), WRITERS),
+        ("GET /dashboards/{id}", "/dashboards/4", none.clone(), READERS),
+        ("PUT /dashboards/{id}", "/dashboards/4", dashboard, OWNERS),
+        ("POST /widgets/open", "", widget.clone(), READERS),
+        ("POST /widgets/query", "", json!({"request": widget}), READERS),
+        ("POST /widgets/export", "", json!({"request": widget, "format": "csv"}), READERS),
+        ("POST /widgets/options", "", json!({"request": widget, "filter": "a"}), READERS),
         ("GET /schema", "", none.clone(), SIGNED_IN),
         ("GET /queries", "", none.clone(), SIGNED_IN),
         ("POST /queries", "", json!({"name": "q", "sql": ""}), SIGNED_IN),
@@ -65,7 +130,7 @@ fn table() -> Vec<(&'static str, &'static str, Value, &'static str)> {
         ("GET /datasets", "", none.clone(), SIGNED_IN),
         ("GET /datasets/{id}", "", none.clone(), READERS),
         ("PATCH /datasets/{id}", "", json!({"description": "d"}), OWNERS),
-        ("DELETE /datasets/{id}", "", none.clone(), OWNERS),
+        ("DELETE /datasets/{id}", "/datasets/1?force=true", none.clone(), OWNERS),
         ("GET /datasets/{id}/file", "/datasets/1/file?version=1&key=KEY", none.clone(), READERS),
         ("GET /datasets/{id}/dependents", "", none.clone(), OWNERS),
         ("GET /datasets/{id}/versions", "", none.clone(), READERS),
@@ -74,7 +139,7 @@ fn table() -> Vec<(&'static str, &'static str, Value, &'static str)> {
         ("POST /datasets/{id}/diff", "", json!({"from": 1, "to": 1}), READERS),
         ("POST /datasets/{id}/retype/preview", "", retype.clone(), OWNERS),
         ("POST /datasets/{id}/retype", "", retype, OWNERS),
-        ("POST /datasets/{id}/drop-column", "", json!({"column": "b"}), OWNERS),
+        ("POST /datasets/{id}/drop-column", "", json!({"column": "b", "force": true}), OWNERS),
         ("GET /datasets/{id}/notes", "", none.clone(), READERS),
         ("PATCH /datasets/{id}/notes", "", json!({"column": "a", "description": "d"}), OWNERS),
         ("PUT /datasets/{id}/favourite", "", none.clone(), READERS),
@@ -240,6 +305,18 @@ fn scene() -> Scene {
     let app = owner.post("/connections", json!({"name": "app", "kind": "rest", "fields": fields})).ok()["id"]
         .take();
     owner.post("/grants", json!({"kind": "connection", "id": app, "to": "readers", "level": "read"})).ok();
+    for (path, definition) in
+        ["/flows", "/workflows", "/metrics", "/dashboards"].into_iter().zip(saved_work())
+    {
+        let saved = owner.post(path, definition).ok();
+        owner
+            .post(
+                "/grants",
+                json!({"kind": saved["kind"], "id": saved["id"], "to": "readers", "level": "read"}),
+            )
+            .ok();
+    }
+    owner.post("/workflows/2/publications", json!({"revision": 1})).ok();
     wait_for_hot_copies(&tarn, 1);
     let key = owner.post("/query/plan", json!({"sql": "FROM f.t"})).ok()["tables"][0]["key"]
         .as_str()

@@ -4,7 +4,8 @@ mod clickhouse;
 pub mod mysql;
 pub mod postgres;
 mod sqlserver;
-mod trino;
+
+pub mod trino;
 mod warehouses;
 
 use serde_json::{Value, json};

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::*;
 
-fn run(port: &str, sql: &str) -> Vec<Value> {
+pub fn run(port: &str, sql: &str) -> Vec<Value> {
     let agent: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
     let mut reply =
         agent.post(format!("http://127.0.0.1:{port}/v1/statement")).header("x-trino-user", "tarn").send(sql);
@@ -18,13 +18,20 @@ fn run(port: &str, sql: &str) -> Vec<Value> {
     }
 }
 
+/// In the catalog `memory`, once Trino can run queries.
+pub fn fresh_schema(port: &str) -> String {
+    wait_for("Trino to find its own node", || {
+        (run(port, "SELECT state FROM system.runtime.nodes") == [json!(["active"])]).then_some(())
+    });
+    let schema = format!("test_{:x}", fastrand::u64(..));
+    run(port, &format!("CREATE SCHEMA memory.{schema}"));
+    schema
+}
+
 #[test]
 fn conforms() {
-    let (Some(port), schema) = (port_of("TRINO"), format!("test_{:x}", fastrand::u64(..))) else { return };
-    wait_for("Trino to find its own node", || {
-        (run(&port, "SELECT state FROM system.runtime.nodes") == [json!(["active"])]).then_some(())
-    });
-    run(&port, &format!("CREATE SCHEMA memory.{schema}"));
+    let Some(port) = port_of("TRINO") else { return };
+    let schema = fresh_schema(&port);
     let rows = "(1, 'Zoë \"Z\" O''Neil', 10.50, DATE '1970-01-01'), (2, '', -0.01, DATE '2024-02-29'), (3, NULL, NULL, NULL)";
     run(&port, &format!("CREATE TABLE memory.{schema}.people (id, name, score, born) AS VALUES {rows}"));
     let running =

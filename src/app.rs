@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use crate::access::{Access, Kind};
 use crate::audit::Audit;
+use crate::backup::Backups;
 use crate::buckets::Buckets;
 use crate::catalog::Catalog;
 use crate::config::Config;
@@ -54,6 +55,7 @@ pub struct App {
     pub sharing: Arc<Sharing>,
     pub sso: SingleSignOn,
     pub workbench: Arc<Workbench>,
+    pub backups: Arc<Backups>,
     pub library: Library,
     pub flows: Arc<Flows>,
     pub workflows: Arc<Workflows>,
@@ -134,6 +136,7 @@ impl App {
         let schedules = Arc::new(schedules);
         let kinds = definitions::in_order(&flows, &workflows, &metrics, &dashboards);
         let definitions = Arc::new(Definitions { state: state.clone(), schedules: schedules.clone(), kinds });
+        let backups = Backups::new(config.clone(), state.clone(), &jobs)?;
         let library = Library { state: state.clone() };
         let sso = SingleSignOn { config: config.clone(), gate, access: access.clone(), audit: audit.clone() };
         let demo =
@@ -159,6 +162,7 @@ impl App {
             sharing,
             sso,
             workbench,
+            backups,
             library,
             flows,
             workflows,

@@ -1,4 +1,4 @@
-//! What the server does by the clock: schedules, health checks and the sending of notices. Each has its
+//! What the server does by the clock: schedules, backups, health checks and the sending of notices. Each has its
 //! own beat, so a slow mail server holds up no schedule, and none overlaps itself.
 
 use std::sync::Arc;
@@ -14,8 +14,9 @@ const EVERY_SECOND: &str = "* * * * * *";
 
 type Duty = fn(&App) -> Result<()>;
 
-const DUTIES: [(&str, Duty); 3] = [
+const DUTIES: [(&str, Duty); 4] = [
     ("Schedules", |app| app.schedules.tick()),
+    ("Backups", |app| app.backups.tick(&app.jobs)),
     ("Notices", |app| app.notices.deliver()),
     ("Health checks", check_connections),
 ];

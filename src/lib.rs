@@ -5,8 +5,10 @@ pub mod http;
 
 pub mod app;
 pub mod clock;
+pub mod doctor;
 pub mod upkeep;
 
+pub mod backup;
 pub mod crawl;
 pub mod dashboards;
 pub mod definitions;

@@ -2,6 +2,7 @@
 //! Results go to stdout; progress, notes and errors go to stderr.
 
 mod audit;
+mod backup;
 mod connect;
 mod definitions;
 mod fetch;
@@ -116,6 +117,12 @@ enum Command {
     Key(secret::KeyCommand),
     /// Search the audit log
     Audit(audit::AuditLog),
+    /// Write all data to one file, without the key. The server may be running
+    Backup(backup::BackUp),
+    /// Verify a backup, and put it in the data directory
+    Restore(backup::Restore),
+    /// Check the settings, the key, the state, every stored file and the free space
+    Doctor(backup::Doctor),
     /// Apply retention, remove unused files and compact small parts now
     Cleanup,
 }
@@ -183,8 +190,16 @@ fn run(Cli { settings, command }: Cli) -> Result<()> {
         terminal::note(&format!("warning: {name} is not a setting, and is ignored."));
     }
 
+    // These work on data that may not open.
+    let command = match command {
+        Command::Restore(command) => return command.run(config),
+        Command::Doctor(command) => return command.run(config),
+        other => other,
+    };
     let app = App::open(config)?;
     let result = match command {
+        Command::Restore(_) | Command::Doctor(_) => Ok(()),
+        Command::Backup(command) => command.run(&app),
         Command::Serve(command) => command.run(&app),
         Command::Import(command) => command.run(&app),
         Command::Connect(command) => command.run(&app),

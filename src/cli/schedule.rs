@@ -58,6 +58,8 @@ enum Command {
     },
     /// Have it run only on demand
     Remove { name: String },
+    /// Start again all that restoring a backup paused
+    Resume,
 }
 
 fn timing(every: &str, at: String) -> Result<Timing> {
@@ -125,6 +127,9 @@ impl Schedules {
                     .map_or("Saved.".into(), |next| format!("Saved. The next run is at {next}.")));
                 Ok(())
             }
+            Command::Resume => app.schedules.resume(actor).map(|resumed| {
+                say(&format!("Resumed {}.", crate::datasets::count(resumed as u64, "schedule")))
+            }),
             Command::Remove { name } => app.schedules.remove(actor, find(&name)?),
         }
     }

@@ -34,6 +34,7 @@ pub struct Config {
     pub query: QueryConfig,
     pub import: ImportConfig,
     pub storage: StorageConfig,
+    pub backup: BackupConfig,
     pub jobs: JobsConfig,
     pub browser: BrowserConfig,
     pub dashboards: DashboardsConfig,
@@ -124,6 +125,22 @@ pub struct BrowserConfig {
 pub struct DashboardsConfig {
     pub cache_size: ByteSize,
     pub stored_size: ByteSize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct BackupConfig {
+    /// From the data directory, unless it is absolute.
+    pub folder: PathBuf,
+    /// Empty means none.
+    pub schedule: String,
+    pub keep: usize,
+}
+
+impl Default for BackupConfig {
+    fn default() -> Self {
+        Self { folder: "backups".into(), schedule: String::new(), keep: 7 }
+    }
 }
 
 impl Default for DashboardsConfig {
@@ -241,6 +258,7 @@ impl Default for Config {
             jobs: JobsConfig::default(),
             browser: BrowserConfig::default(),
             dashboards: DashboardsConfig::default(),
+            backup: BackupConfig::default(),
             audit: AuditConfig::default(),
             outbound: OutboundConfig::default(),
             oidc: OidcConfig::default(),

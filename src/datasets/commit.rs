@@ -109,7 +109,7 @@ impl Datasets {
         fs::create_dir_all(&folder)?;
         for part in parts {
             if let NextPart::New(part) = part {
-                let settled = folder.join(format!("{}.parquet", random_id()));
+                let settled = folder.join(crate::state::part_name(part.checksum));
                 fs::rename(&part.path, &settled)?;
                 part.path = settled;
             }

@@ -33,6 +33,7 @@ pub struct StagedPart {
     pub position: u64,
     pub rows: u64,
     pub bytes: u64,
+    pub checksum: u32,
 }
 
 #[derive(Default)]
@@ -112,7 +113,13 @@ impl PartWriter {
         writer.finish()?;
         let file = writer.inner().try_clone()?;
         let rows = batches.iter().map(|batch| batch.num_rows() as u64).sum();
-        let part = StagedPart { path, position, rows, bytes: file.metadata()?.len() };
+        let part = StagedPart {
+            path,
+            position,
+            rows,
+            bytes: file.metadata()?.len(),
+            checksum: crate::state::checksum(&file)?,
+        };
         let flush = std::thread::Builder::new().spawn(move || file.sync_all())?;
         let oldest = {
             let mut state = self.state.lock();

@@ -161,7 +161,7 @@ impl Datasets {
                     let schema = schema_of(&part.path)?;
                     write(scratch, &schema, &read_part(part, &schema)?)?.path
                 }
-                None => part.path.clone(),
+                None => crate::state::open_part(&part.path).map(|_| part.path.clone())?,
             };
             files.push(SourceFile { path, name: dataset.name.clone() });
         }

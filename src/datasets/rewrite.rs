@@ -18,16 +18,12 @@ use super::parts::{PartWriter, StagedPart};
 use super::versions::Part;
 use crate::error::{Code, Error, Result};
 use crate::ingest::Sink;
+use crate::state::{damaged, open_part};
 
 const BATCH_ROWS: usize = 16_384;
 
-fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
-    Error::new(Code::DamagedData, format!("The stored file {} cannot be read: {cause}", path.display()))
-        .with_hint("Restore an earlier version of the table, or replace it.")
-}
-
 fn open(path: &Path) -> Result<ParquetRecordBatchReaderBuilder<File>> {
-    let file = File::open(path).map_err(|cause| damaged(path, cause))?;
+    let file = open_part(path)?;
     ParquetRecordBatchReaderBuilder::try_new(file).map_err(|cause| damaged(path, cause))
 }
 

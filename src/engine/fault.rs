@@ -58,5 +58,5 @@ fn damaged(message: &str) -> Error {
         Code::DamagedData,
         format!("A stored file cannot be read: {}", message.replace(files::PREFIX, "")),
     )
-    .with_hint("Restore an earlier version of the table, or import it again.")
+    .with_hint("`tarn doctor` says what is wrong with it. Restore an earlier version of the table, or import it again.")
 }

@@ -154,17 +154,17 @@ impl Files {
     }
 
     fn open(&self, address: &str) -> Option<(Handle, u64)> {
-        let local = |path: &Path| {
-            let file = File::open(path)?;
+        let local = |file: File| {
             let size = file.metadata()?.len();
             Ok((Handle::Local(file), size))
         };
         if !address.starts_with(FOREIGN) {
-            return local(&self.own.read().get(address)?.0).ok();
+            let path = self.own.read().get(address)?.0.clone();
+            return crate::state::open_part(&path).and_then(local).ok();
         }
         let file = self.foreign.read().get(address)?.clone();
         self.reads.attempt(&file, || match file.open()? {
-            Content::Local(path) => local(&path),
+            Content::Local(path) => local(File::open(path)?),
             Content::Ranged(size) => Ok((Handle::Ranged(file.clone(), self.reads.clone()), size)),
         })
     }

@@ -3,6 +3,7 @@
 mod assets;
 mod audit;
 mod auth;
+mod backups;
 mod call;
 mod catalog;
 mod connections;

@@ -6,8 +6,8 @@ use utoipa::openapi::HttpMethod;
 use utoipa::{OpenApi, Path};
 
 use super::{
-    API, audit, catalog, connections, dashboards, datasets, flows, imports, openapi, people, query, runs,
-    saved, schedules, secrets, session, sharing, sso, stores, sync, workbench, workflows,
+    API, audit, backups, catalog, connections, dashboards, datasets, flows, imports, openapi, people, query,
+    runs, saved, schedules, secrets, session, sharing, sso, stores, sync, workbench, workflows,
 };
 
 /// The only routes that answer without a sign-in.
@@ -90,5 +90,6 @@ runs: list_runs get_run cancel_run get_rejects;
         list_groups add_group change_members delete_group;
     sharing: list_grants add_grant revoke_grant get_audience set_owner;
     secrets: list_secrets set_secret delete_secret;
+    backups: list_backups start_backup get_backup;
     audit: search_audit export_audit;
 }

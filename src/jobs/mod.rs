@@ -18,7 +18,7 @@ use parking_lot::{Mutex, RwLock};
 use rusqlite::{Connection, params};
 
 pub use records::{Outcome, Run, Status};
-pub use schedules::{NewSchedule, Schedule, Schedules};
+pub use schedules::{NewSchedule, PAUSED_BY_RESTORE, Schedule, Schedules};
 pub use timing::Timing;
 
 use crate::actor::Actor;

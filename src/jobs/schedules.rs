@@ -21,6 +21,9 @@ use crate::{audit, lineage, notices};
 const MOST_RETRIES: u32 = 3;
 const LONGEST_WAIT: std::time::Duration = std::time::Duration::from_secs(60 * 60);
 
+/// A value of `schedules.paused`, which tells these from those that someone paused.
+pub const PAUSED_BY_RESTORE: i64 = 2;
+
 /// Makes the job for an object, and returns the means to start it.
 type Task = Box<dyn Fn(&Actor, i64) -> Result<Box<dyn FnOnce() -> Result<Ticket>>> + Send + Sync>;
 
@@ -224,6 +227,16 @@ impl Schedules {
             db.run(sql, params![object.kind, object.id, Json(&new.timing), zone.name(), new.paused, next_at, after])?;
             audit::record(db, actor, if new.paused { "schedule.pause" } else { "schedule.set" }, named, serde_json::to_string(&new.timing)?)?;
             schedules_where(db, "schedules.kind = ? AND object_id = ?", params![object.kind, object.id])?.pop().ok_or_else(|| object.missing())
+        })
+    }
+
+    /// Those that restoring a backup paused. Returns how many.
+    pub fn resume(&self, actor: &Actor) -> Result<usize> {
+        actor.require_admin()?;
+        self.jobs.state.write(|db| {
+            let resumed =
+                db.run("UPDATE schedules SET paused = false WHERE paused = ?", [PAUSED_BY_RESTORE])?;
+            audit::record(db, actor, "schedule.resume", "", resumed.to_string()).map(|()| resumed)
         })
     }
 

@@ -22,7 +22,9 @@ const INBOX: u32 = 200;
 pub struct Notice {
     pub id: i64,
     pub at: Timestamp,
-    pub about: ObjectRef,
+    /// Null for the install as a whole.
+    #[schema(required)]
+    pub about: Option<ObjectRef>,
     /// False for good news and for plain changes.
     pub is_problem: bool,
     pub title: String,
@@ -47,23 +49,38 @@ pub fn post_restorable(
     body: &str,
     version: Option<u32>,
 ) -> Result<()> {
-    let sql = "INSERT INTO notices (at, kind, object_id, is_problem, title, body, restore_version)
-               VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id";
-    let id: i64 =
-        db.value(sql, params![Timestamp::now(), about.kind, about.id, is_problem, title, body, version])?;
-    let sql = "INSERT INTO inbox (notice_id, user_id) SELECT ?1, id FROM users WHERE disabled_at IS NULL
-               AND iif(EXISTS (SELECT 1 FROM users WHERE id = ?2 AND disabled_at IS NULL), id = ?2, role = 'admin')";
-    db.run(sql, params![id, about.owner_id]).map(drop)
+    insert(db, Some(about), is_problem, title, body, version)
 }
 
-const COLUMNS: &str = "id, at, kind, object_id, is_problem, title, body, restore_version";
+pub fn tell_admins(db: &Connection, is_problem: bool, title: &str, body: &str) -> Result<()> {
+    insert(db, None, is_problem, title, body, None)
+}
+
+fn insert(
+    db: &Connection,
+    about: Option<&NamedObject>,
+    is_problem: bool,
+    title: &str,
+    body: &str,
+    version: Option<u32>,
+) -> Result<()> {
+    let (kind, object) = about.map_or((String::new(), 0), |about| (about.kind.to_string(), about.id));
+    let sql = "INSERT INTO notices (at, kind, object_id, is_problem, title, body, restore_version)
+               VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id";
+    let id: i64 = db.value(sql, params![Timestamp::now(), kind, object, is_problem, title, body, version])?;
+    let sql = "INSERT INTO inbox (notice_id, user_id) SELECT ?1, id FROM users WHERE disabled_at IS NULL
+               AND iif(EXISTS (SELECT 1 FROM users WHERE id = ?2 AND disabled_at IS NULL), id = ?2, role = 'admin')";
+    db.run(sql, params![id, about.and_then(|about| about.owner_id)]).map(drop)
+}
+
+const COLUMNS: &str = "id, at, nullif(kind, ''), object_id, is_problem, title, body, restore_version";
 
 fn notice_from(row: &rusqlite::Row) -> rusqlite::Result<Notice> {
     let (id, at, kind, object, is_problem, title, body, restore_version, read) = row.try_into()?;
     Ok(Notice {
         id,
         at,
-        about: ObjectRef { kind, id: object },
+        about: Option::map(kind, |kind| ObjectRef { kind, id: object }),
         is_problem,
         title,
         body,

@@ -1,7 +1,6 @@
 //! Runs a flow with its owner's rights, after the flows above it whose tables are out of date.
 
 use std::collections::HashSet;
-use std::time::Duration;
 
 use rusqlite::params;
 use serde::Deserialize;
@@ -127,12 +126,8 @@ impl Flows {
                 continue;
             }
             self.catch_up(run, above, is_scheduled, seen)?;
-            let _turn = loop {
-                match self.state().dir.try_lock(&format!("target {}", Kind::Flow.id(above)))? {
-                    Some(lock) => break lock,
-                    None => run.progress.check().map(|()| std::thread::sleep(Duration::from_millis(20)))?,
-                }
-            };
+            let _turn =
+                self.state().dir.wait_for_lock(&format!("target {}", Kind::Flow.id(above)), &run.progress)?;
             let (flow, mandate) = self.for_running(&run.actor, above)?;
             let made = || match self.is_current(&flow, &mandate)? {
                 true => Ok(()),

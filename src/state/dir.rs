@@ -11,6 +11,7 @@ use ring::digest::{SHA256, digest};
 
 use super::random_id;
 use crate::error::Result;
+use crate::progress::Progress;
 
 const FOLDERS: [&str; 6] = ["parts", "hot", "staging", "uploads", "rejects", "locks"];
 
@@ -29,7 +30,7 @@ pub struct Staging {
 }
 
 impl DataDir {
-    pub(super) fn create(root: &Path) -> Result<Self> {
+    pub fn create(root: &Path) -> Result<Self> {
         for folder in FOLDERS {
             DirBuilder::new().recursive(true).mode(0o700).create(root.join(folder))?;
         }
@@ -63,6 +64,18 @@ impl DataDir {
         let file = self.lock_file(name)?;
         file.lock()?;
         Ok(Lock(file))
+    }
+
+    /// Can be cancelled.
+    pub fn wait_for_lock(&self, name: &str, progress: &Progress) -> Result<Lock> {
+        loop {
+            match self.try_lock(name)? {
+                Some(lock) => return Ok(lock),
+                None => {
+                    progress.check().map(|()| std::thread::sleep(std::time::Duration::from_millis(20)))?
+                }
+            }
+        }
     }
 
     pub fn try_lock(&self, name: &str) -> Result<Option<Lock>> {

@@ -1,6 +1,7 @@
 //! All of Tarn's state, in one SQLite database that several processes share.
 //! A write is on disk when it returns. Nothing is cached, so every process sees the others' commits.
 
+mod checksum;
 mod dir;
 mod values;
 
@@ -13,6 +14,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OptionalExtension, Params, Row, Transaction, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
 
+pub use checksum::{checksum, damaged, open_part, part_name};
 pub use dir::{DataDir, Lock, Staging, sync_folder};
 pub(crate) use values::stored_by_name;
 pub use values::{Json, Timestamp, json, random_id};
@@ -31,7 +33,9 @@ const MIGRATIONS: &[M] = &[
 /// The version of the data directory's format: the number of migrations that made it.
 pub const FORMAT_VERSION: usize = MIGRATIONS.len();
 
-const DATABASE: &str = "tarn.db";
+pub const DATABASE: &str = "tarn.db";
+/// Holds a backup while a restore swaps it in.
+pub const RESTORING: &str = "restoring";
 const IDLE_READERS: usize = 8;
 
 #[derive(Clone)]
@@ -58,6 +62,10 @@ impl State {
         let _alone = dir.lock("migrate")?;
         let mut writer = connect(&path)?;
         writer.pragma_update(None, "journal_mode", "wal")?;
+        let found: usize = writer.pragma_query_value(None, "user_version", |row| row.get(0))?;
+        if (1..migrations.len()).contains(&found) {
+            keep_before_migrating(&dir, &writer, found)?;
+        }
         Migrations::from_slice(migrations).to_latest(&mut writer).map_err(|error| match error {
             rusqlite_migration::Error::RusqliteError { err, .. } => Error::from(err),
             other => Error::internal(other),
@@ -78,6 +86,11 @@ impl State {
         result
     }
 
+    /// As it is at one moment, whatever is being written. The file must not exist.
+    pub fn copy_to(&self, path: &Path) -> Result<()> {
+        copy(&connect(&self.connections.path)?, path)
+    }
+
     /// Commits all of `work`, or none of it.
     pub fn write<T>(&self, work: impl FnOnce(&Transaction) -> Result<T>) -> Result<T> {
         let mut writer = self.connections.writer.lock();
@@ -86,6 +99,26 @@ impl State {
         transaction.commit()?;
         Ok(value)
     }
+}
+
+fn copy(db: &Connection, to: &Path) -> Result<()> {
+    db.execute("VACUUM INTO ?", [to.to_string_lossy()])?;
+    Ok(std::fs::File::open(to)?.sync_all()?)
+}
+
+/// The older release can go on from this copy, since a migration leaves the parts as they are.
+fn keep_before_migrating(dir: &DataDir, db: &Connection, format: usize) -> Result<()> {
+    dir.try_lock("server")?.ok_or_else(|| {
+        Error::new(
+            Code::Conflict,
+            "An older Tarn is serving this data, which this one would have to convert.",
+        )
+        .with_hint("Stop it first.")
+    })?;
+    let staging = dir.staging()?;
+    copy(db, &staging.path().join(DATABASE))?;
+    std::fs::rename(staging.path().join(DATABASE), dir.root().join(format!("tarn.format-{format}.db")))?;
+    sync_folder(dir.root())
 }
 
 fn connect(path: &Path) -> Result<Connection> {
@@ -99,6 +132,10 @@ fn connect(path: &Path) -> Result<Connection> {
 
 /// Looks without changing anything, before any folder is made or any mode is set.
 fn refuse_foreign(root: &Path, known: usize) -> Result<()> {
+    if root.join(RESTORING).exists() {
+        return Err(Error::new(Code::DamagedData, "A restore was cut off here.")
+            .with_hint("Run `tarn restore FILE --overwrite` again."));
+    }
     let path = root.join(DATABASE);
     let mut found = 0;
     if path.exists() {

@@ -64,6 +64,9 @@ fn table() -> Vec<(&'static str, &'static str, Value, &'static str)> {
         ("POST /query/export", "", json!({"sql": "FROM f.t", "format": "csv"}), READERS),
         ("POST /query/plan", "", sql.clone(), READERS),
         ("POST /query/profile", "", sql, READERS),
+        ("GET /backups", "", none.clone(), ADMIN),
+        ("POST /backups", "", none.clone(), ADMIN),
+        ("GET /backups/{name}", "/backups/tarn-20260101T000000.000Z.backup", none.clone(), ADMIN),
         ("GET /saved", "", none.clone(), SIGNED_IN),
         ("DELETE /saved/{id}", "", none.clone(), OWNERS),
         ("GET /saved/{id}/revisions", "", none.clone(), READERS),
@@ -139,7 +142,12 @@ fn table() -> Vec<(&'static str, &'static str, Value, &'static str)> {
         ("POST /datasets/{id}/diff", "", json!({"from": 1, "to": 1}), READERS),
         ("POST /datasets/{id}/retype/preview", "", retype.clone(), OWNERS),
         ("POST /datasets/{id}/retype", "", retype, OWNERS),
-        ("POST /datasets/{id}/drop-column", "", json!({"column": "b", "force": true}), OWNERS),
+        (
+            "POST /datasets/{id}/drop-column",
+            "/datasets/1/drop-column?force=true",
+            json!({"column": "b"}),
+            OWNERS,
+        ),
         ("GET /datasets/{id}/notes", "", none.clone(), READERS),
         ("PATCH /datasets/{id}/notes", "", json!({"column": "a", "description": "d"}), OWNERS),
         ("PUT /datasets/{id}/favourite", "", none.clone(), READERS),
@@ -317,6 +325,7 @@ fn scene() -> Scene {
             .ok();
     }
     owner.post("/workflows/2/publications", json!({"revision": 1})).ok();
+    tarn.run(&["backup", "tarn-data/backups/tarn-20260101T000000.000Z.backup"]);
     wait_for_hot_copies(&tarn, 1);
     let key = owner.post("/query/plan", json!({"sql": "FROM f.t"})).ok()["tables"][0]["key"]
         .as_str()

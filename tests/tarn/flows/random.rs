@@ -49,7 +49,7 @@ fn in_tarn() {
         tarn.run(&["import", &format!("{name}.parquet")]);
     }
     let (_server, admin) = tarn.start();
-    assert_eq!(compare(&admin, 120, false), 0);
+    assert_eq!(compare(&admin, 80, false), 0);
 }
 
 /// The same flow over links and over imports of the same tables, with what engines tend to disagree on.

@@ -107,7 +107,7 @@ fn a_pivot_gains_columns_on_a_rerun() {
     tarn.import("sales", "shop,item,n\na,O'Cake,16\n", &["--mode", "append"]);
     assert_eq!(
         tarn.run(&["run", "wide", "--format", "csv"]).replace('\r', ""),
-        "shop,ocake,tea_2,tea,null\na,16,3,,\nb,,,4,8\n"
+        "shop,o_cake,tea_2,tea,null\na,16,3,,\nb,,,4,8\n"
     );
 }
 

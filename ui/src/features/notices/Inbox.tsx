@@ -32,9 +32,17 @@ function Item({ notice: { about, at, title, body, is_problem, read, restore_vers
     <li className={cx("flex gap-2.5 border-b border-line-soft px-3 py-2.5 last:border-0", !read && "bg-accent-soft")}>
       <Icon className={cx("mt-0.5 size-4", is_problem ? "text-danger" : "text-muted")} />
       <div className="flex min-w-0 grow flex-col items-start gap-0.5 wrap-anywhere">
-        <ObjectLink object={{ ...about, name: "" }} className="rounded-sm font-medium hover:underline" onClick={onOpen}>
-          {title}
-        </ObjectLink>
+        {about ? (
+          <ObjectLink
+            object={{ ...about, name: "" }}
+            className="rounded-sm font-medium hover:underline"
+            onClick={onOpen}
+          >
+            {title}
+          </ObjectLink>
+        ) : (
+          <span className="font-medium">{title}</span>
+        )}
         {body && <p className="whitespace-pre-wrap text-muted">{body}</p>}
         {restore_version !== null && canWrite && (
           <Button icon={History} className="my-1" onClick={() => onRestore(restore_version)}>
@@ -104,7 +112,7 @@ export function Inbox() {
                         onOpen={() => toggle(false)}
                         onRestore={(number) => {
                           toggle(false);
-                          setRestoring({ id: notice.about.id, number });
+                          if (notice.about) setRestoring({ id: notice.about.id, number });
                         }}
                       />
                     ))}

@@ -275,8 +275,8 @@ impl Layout {
             let table = folders(&object.key).find(|folder| layout.managed.contains_key(*folder));
             if let Some((_, files, bytes)) = table.and_then(|folder| layout.managed.get_mut(folder)) {
                 (*files, *bytes) = (*files + 1, *bytes + object.size);
-            } else if !is_marker(&object.key)
-                && !(object.size == 0 && parents.contains(&format!("{}/", object.key)))
+            } else if !(is_marker(&object.key)
+                || object.size == 0 && parents.contains(&format!("{}/", object.key)))
             {
                 match place(object, groupings) {
                     Ok(place) => layout.files.push(place),

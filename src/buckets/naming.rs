@@ -76,6 +76,7 @@ pub(super) fn name_all(new: &[&Selector], taken: &[(&str, &Selector)], top: &str
         new.iter().map(|selector| ladder(selector, top, paths[&path_of(selector)] > 1)).collect();
     let mut taken: HashSet<&str> = taken.iter().map(|(name, _)| *name).collect();
     let mut names = vec![None; new.len()];
+    #[expect(clippy::needless_range_loop, reason = "it counts the rungs of each ladder")]
     for step in 0..5 {
         let mut wanted = HashMap::<&str, Vec<usize>>::new();
         (0..new.len())

@@ -55,9 +55,9 @@ impl<'a> Survey<'a> {
             })?;
             let (mut shapes, mut known) = (HashMap::new(), HashMap::new());
             for (key, facts, id) in rows {
-                if !shapes.contains_key(&id) {
+                if let std::collections::hash_map::Entry::Vacant(unknown) = shapes.entry(id) {
                     let fields: Json<_> = db.value("SELECT fields FROM store_shapes WHERE id = ?", [id])?;
-                    shapes.insert(id, Shape::new(fields.0));
+                    unknown.insert(Shape::new(fields.0));
                 }
                 known.insert(key, Arc::new(Facts { shape: Arc::clone(&shapes[&id]), ..facts }));
             }

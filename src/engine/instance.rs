@@ -164,10 +164,13 @@ impl Instance {
                 let fresh = quote(&format!("{} #{}", name.join("."), tables.attachments));
                 let (alias, views) = tables.attached.entry(source.key.clone()).or_insert((fresh, 0));
                 let address = self.database.files.allow(path);
-                connection.execute(&format!(
-                    "ATTACH IF NOT EXISTS {} AS {alias} (TYPE duckdb, READ_ONLY)",
-                    literal(&address)
-                ))?;
+                // Not IF NOT EXISTS, which can take a closed instance's attachment for this one's, and wait for ever.
+                if *views == 0 {
+                    connection.execute(&format!(
+                        "ATTACH {} AS {alias} (TYPE duckdb, READ_ONLY)",
+                        literal(&address)
+                    ))?;
+                }
                 *views += 1;
                 format!("{alias}.main.{HOT_TABLE}")
             }

@@ -4,6 +4,7 @@ mod support;
 
 mod apps;
 mod auth;
+mod backups;
 mod catalog;
 mod connections;
 mod connectors;
@@ -13,6 +14,7 @@ mod definitions;
 mod docs;
 mod files;
 mod flows;
+mod fuzz;
 mod imports;
 mod install;
 mod policies;

@@ -190,3 +190,35 @@ impl<'a> Numeric<'a> {
         text
     }
 }
+
+#[test]
+fn no_bytes_make_it_panic() {
+    let types = [
+        Type::BOOL,
+        Type::INT4,
+        Type::FLOAT8,
+        Type::DATE,
+        Type::TIME,
+        Type::TIMESTAMPTZ,
+        Type::NUMERIC,
+        Type::UUID,
+        Type::JSONB,
+        Type::INT8_ARRAY,
+        Type::TEXT_ARRAY,
+    ];
+    let mut rng = fastrand::Rng::with_seed(1);
+    for round in 0..20_000 {
+        let Some((kind, form)) =
+            mapping(&types[round % types.len()], [-1, (10 << 16 | 2) + 4][rng.usize(..2)])
+        else {
+            continue;
+        };
+        let bytes: Vec<_> = (0..[1, 4, 8, 10, 16, 28][rng.usize(..6)])
+            .map(|_| [0, 0, 0, 1, 0x7f, 0xff, rng.u8(..)][rng.usize(..7)])
+            .collect();
+        let mut builder = Builder::new(&kind);
+        if append(&mut builder, form, Some(&bytes)).is_ok() {
+            assert_eq!(builder.finish().len(), 1);
+        }
+    }
+}

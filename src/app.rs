@@ -113,6 +113,7 @@ impl App {
             catalog: catalog.clone(),
             connections: connections.clone(),
             snapshots: Default::default(),
+            running: Default::default(),
         });
 
         let profiles = Profiles::new(state.clone(), engine.clone(), datasets.clone(), queries.clone(), &jobs);

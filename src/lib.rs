@@ -6,6 +6,7 @@ pub mod http;
 pub mod app;
 pub mod clock;
 pub mod doctor;
+pub mod system;
 pub mod upkeep;
 
 pub mod backup;

@@ -8,6 +8,8 @@ const local = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 const duckDb = (file: string) => local(`./node_modules/@duckdb/duckdb-wasm/dist/${file}`);
 
 export default defineConfig({
+  // Relative, so that one build works below any prefix. The server fills in the page's own addresses.
+  base: "./",
   plugins: [react(), tailwindcss()],
   resolve: {
     // The package offers its blocking build to Node alone, though it ships one for browsers.

@@ -8,6 +8,7 @@ mod definitions;
 mod fetch;
 mod grant;
 mod import;
+mod log;
 mod query;
 mod run;
 mod runs;
@@ -23,7 +24,7 @@ mod user;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::actor::Actor;
@@ -125,6 +126,8 @@ enum Command {
     Doctor(backup::Doctor),
     /// Apply retention, remove unused files and compact small parts now
     Cleanup,
+    /// Print the script that lets a shell complete these commands
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]
@@ -153,11 +156,6 @@ pub fn main() -> ExitCode {
         Resource::Nofile,
         Rlimit { current: getrlimit(Resource::Nofile).maximum, ..getrlimit(Resource::Nofile) },
     );
-    tracing_subscriber::fmt()
-        .with_writer(std::io::stderr)
-        .with_target(false)
-        .with_max_level(tracing::Level::WARN)
-        .init();
 
     let thread = std::thread::Builder::new()
         .name("command".into())
@@ -177,6 +175,13 @@ pub fn main() -> ExitCode {
 
 fn run(Cli { settings, command }: Cli) -> Result<()> {
     let command = command.unwrap_or_else(|| Command::Serve(serve::Serve::default()));
+    if let Command::Completions { shell } = command {
+        // Not straight to standard output, where a closed pipe would panic.
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut Cli::command(), "tarn", &mut script);
+        terminal::say(String::from_utf8_lossy(&script).trim_end());
+        return Ok(());
+    }
     let mut flags = settings.setting;
     flags.extend(settings.data.map(|dir| ("data_dir".into(), dir)));
     if let Command::Serve(serve) = &command {
@@ -186,6 +191,7 @@ fn run(Cli { settings, command }: Cli) -> Result<()> {
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
     let (config, foreign) =
         Config::load(Sources { file: settings.config.as_deref(), variables: variables.collect(), flags })?;
+    log::start(&config.log, matches!(command, Command::Serve(_)));
     for name in foreign {
         terminal::note(&format!("warning: {name} is not a setting, and is ignored."));
     }
@@ -230,6 +236,7 @@ fn run(Cli { settings, command }: Cli) -> Result<()> {
         Command::Secret(command) => command.run(&app),
         Command::Key(command) => command.run(&app),
         Command::Audit(command) => command.run(&app),
+        Command::Completions { .. } => Ok(()),
         Command::Cleanup => app
             .forget_old_records()
             .and_then(|_| terminal::run_job(&app, &Actor::Operator, Cleanup).map(drop)),
@@ -240,5 +247,5 @@ fn run(Cli { settings, command }: Cli) -> Result<()> {
 
 #[test]
 fn the_arguments_are_consistent() {
-    <Cli as clap::CommandFactory>::command().debug_assert();
+    Cli::command().debug_assert();
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use clap::Args;
 
-use super::terminal::{note, run_job, say};
+use super::terminal::{run_job, say};
 use crate::actor::Actor;
 use crate::app::App;
 use crate::config::Config;
@@ -29,6 +29,7 @@ impl Serve {
             Error::new(Code::Conflict, format!("Another Tarn server is using {}.", dir.root().display()))
                 .with_hint("Stop it, or give this one its own --data.")
         })?;
+        let tls = crate::http::tls_config(&app.config.tls)?;
         let listener = TcpListener::bind(&app.config.listen).map_err(|cause| {
             Error::new(Code::InvalidConfig, format!("Cannot listen on {}: {cause}.", app.config.listen))
                 .with_hint("Choose another address, as in `tarn serve --listen 127.0.0.1:7879`.")
@@ -40,8 +41,11 @@ impl Serve {
 
         let address = listener.local_addr()?.to_string();
         let url = Config { listen: address.clone(), ..Config::clone(&app.config) }.base_url();
-        let mut greeting =
-            format!("Tarn is listening on http://{address}\nData is in {}", dir.root().display());
+        let mut greeting = format!(
+            "Tarn is listening on {}://{address}\nData is in {}",
+            app.config.scheme(),
+            dir.root().display()
+        );
         if let Some(path) = app.access.setup_link()? {
             greeting += &format!("\n\nOpen this one-time link to create the admin:\n\n  {url}{path}");
         }
@@ -49,12 +53,12 @@ impl Serve {
         let vault = app.vault.clone();
         // Aside, since deriving the key is slow on purpose.
         std::thread::spawn(move || {
-            vault.check().inspect_err(|error| {
-                note(&format!("warning: {error} {}", error.hint.as_deref().unwrap_or_default()))
-            })
+            vault
+                .check()
+                .inspect_err(|error| tracing::warn!("{error} {}", error.hint.as_deref().unwrap_or_default()))
         });
         let _upkeep = crate::upkeep::start(app.clone())?;
         crate::clock::start(app)?;
-        crate::http::serve(app.clone(), listener)
+        crate::http::serve(app.clone(), listener, tls)
     }
 }

@@ -77,7 +77,7 @@ impl Config {
         if !(url.is_empty() || url.starts_with("http://") || url.starts_with("https://")) {
             return Err(invalid("`public_url` must start with http:// or https://."));
         }
-        Ok(())
+        self.serving_fault().map_or(Ok(()), |fault| Err(invalid(fault)))
     }
 }
 

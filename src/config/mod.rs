@@ -1,6 +1,7 @@
 //! Every setting, with its default. `config.example.toml` documents them, and a test holds it to that.
 
 mod load;
+mod serving;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -10,6 +11,7 @@ use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
 pub use load::Sources;
+pub use serving::{LogConfig, LogFormat, LogLevel, MonitoringConfig, Network, TlsConfig};
 
 use crate::actor::Role;
 
@@ -22,14 +24,18 @@ const DAY: u64 = 24 * 60 * MINUTE;
 pub struct Config {
     pub data_dir: PathBuf,
     pub listen: String,
-    /// Empty means `http://` and the listen address.
+    /// Empty means the listen address.
     pub public_url: String,
+    pub trusted_proxies: Vec<Network>,
     #[serde(with = "zone")]
     pub time_zone: Tz,
     /// Empty means none: ambiguous dates and numbers are asked about.
     pub locale: String,
     /// Empty means `tarn.key` in the data directory.
     pub key_file: PathBuf,
+    pub tls: TlsConfig,
+    pub log: LogConfig,
+    pub monitoring: MonitoringConfig,
     pub auth: AuthConfig,
     pub query: QueryConfig,
     pub import: ImportConfig,
@@ -248,9 +254,13 @@ impl Default for Config {
             data_dir: "tarn-data".into(),
             listen: "127.0.0.1:7878".into(),
             public_url: String::new(),
+            trusted_proxies: Vec::new(),
             time_zone: Tz::UTC,
             locale: String::new(),
             key_file: PathBuf::new(),
+            tls: TlsConfig::default(),
+            log: LogConfig::default(),
+            monitoring: MonitoringConfig::default(),
             auth: AuthConfig::default(),
             query: QueryConfig::default(),
             import: ImportConfig::default(),
@@ -414,7 +424,11 @@ impl Config {
     pub fn base_url(&self) -> String {
         match self.public_url.trim_end_matches('/') {
             "" => {
-                format!("http://{}", self.listen.replace("0.0.0.0", "localhost").replace("[::]", "localhost"))
+                format!(
+                    "{}://{}",
+                    self.scheme(),
+                    self.listen.replace("0.0.0.0", "localhost").replace("[::]", "localhost")
+                )
             }
             url => url.to_owned(),
         }

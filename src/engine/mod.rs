@@ -102,6 +102,13 @@ impl Engine {
         Session::new(&self.pool, self.instance_with(None, bindings)?, bindings, progress, None)
     }
 
+    /// Runs a query on a new instance. That is outside the pool, so it takes no turn or memory from users.
+    pub fn probe(&self) -> Result<()> {
+        let instance = Instance::open(&self.config, self.dir.staging()?, 64 << 20)?;
+        let connection = instance.connect()?;
+        Ok(connection.execute("SELECT current_date, sum(i) FROM range(1000) AS numbers(i)")?)
+    }
+
     pub fn close(&self) {
         self.pool.close();
     }

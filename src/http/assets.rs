@@ -2,15 +2,17 @@
 
 use std::borrow::Cow;
 use std::io::Read;
+use std::sync::LazyLock;
 
 use actix_web::http::header::{
     ACCEPT_ENCODING, CACHE_CONTROL, CONTENT_ENCODING, CONTENT_SECURITY_POLICY, VARY,
 };
-use actix_web::{HttpRequest, HttpResponse};
+use actix_web::{HttpRequest, HttpResponse, web};
 use bytes::Bytes;
 use rust_embed::{Embed, EmbeddedFile};
 
 use super::call::blocking;
+use crate::app::App;
 use crate::error::{Error, Result};
 use crate::state::random_id;
 
@@ -24,14 +26,20 @@ const POLICY: &str = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; 
 #[folder = "$OUT_DIR/embedded"]
 struct Assets;
 
-pub async fn serve(request: HttpRequest) -> Result<HttpResponse> {
+/// Tells an open page that it is from another release. The page names its scripts by their content.
+pub static BUILD: LazyLock<String> = LazyLock::new(|| {
+    let page = Assets::get("index.html").map(|file| file.metadata.sha256_hash()).unwrap_or_default();
+    format!("{}+{}", env!("CARGO_PKG_VERSION"), hex::encode(&page[..6]))
+});
+
+pub async fn serve(app: web::Data<App>, request: HttpRequest) -> Result<HttpResponse> {
     let path = request.path().trim_start_matches('/');
     let is_hashed = path.starts_with("assets/");
     match Assets::get(path).filter(|_| path != "index.html") {
         _ if !request.method().is_safe() || path.starts_with("api/") => Err(Error::not_found("That route")),
         Some(file) => asset(&request, file, is_hashed).await,
         None if is_hashed => Err(Error::not_found("That file")),
-        None => page(),
+        None => page(app.config.prefix()),
     }
 }
 
@@ -57,13 +65,19 @@ async fn asset(request: &HttpRequest, file: EmbeddedFile, is_hashed: bool) -> Re
 }
 
 /// The editor adds its own style sheets, which a fresh nonce allows.
-fn page() -> Result<HttpResponse> {
+fn page(prefix: &str) -> Result<HttpResponse> {
     let file = Assets::get("index.html").ok_or_else(|| Error::internal("The UI was not embedded."))?;
     let nonce = random_id();
+    // The build's addresses are relative, and this page is served at any depth.
+    let html = String::from_utf8_lossy(&unpack(&file.data)?)
+        .replace("=\"./", &format!("=\"{prefix}/"))
+        .replace("__PREFIX__", prefix)
+        .replace("__BUILD__", &BUILD)
+        .replace("__CSP_NONCE__", &nonce);
     Ok(HttpResponse::Ok()
         .content_type("text/html; charset=utf-8")
         .insert_header((CONTENT_SECURITY_POLICY, format!("{POLICY} 'nonce-{nonce}'")))
-        .body(String::from_utf8_lossy(&unpack(&file.data)?).replace("__CSP_NONCE__", &nonce)))
+        .body(html))
 }
 
 fn unpack(packed: &[u8]) -> Result<Vec<u8>> {

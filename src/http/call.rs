@@ -26,7 +26,8 @@ static THREADS: LazyLock<Runtime> = LazyLock::new(|| {
 });
 
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    THREADS.spawn_blocking(work).await.map_err(Error::internal)?
+    let span = tracing::Span::current();
+    THREADS.spawn_blocking(move || span.in_scope(work)).await.map_err(Error::internal)?
 }
 
 /// What a signed-in request works with. Dropping it, as a closed connection does, cancels that work.

@@ -12,8 +12,10 @@ mod datasets;
 mod download;
 mod flows;
 mod imports;
+mod monitoring;
 mod openapi;
 mod people;
+mod proxy;
 mod query;
 mod reply;
 mod routes;
@@ -26,6 +28,9 @@ mod sharing;
 mod sso;
 mod stores;
 mod sync;
+mod system;
+mod tls;
+mod trace;
 mod workbench;
 mod workflows;
 
@@ -37,6 +42,7 @@ use actix_web::middleware::{DefaultHeaders, from_fn};
 use actix_web::{HttpResponse, HttpServer, web};
 
 pub use openapi::document;
+pub use tls::tls_config;
 
 use crate::app::App;
 use crate::error::{Error, Result};
@@ -45,8 +51,10 @@ const API: &str = "/api/v1";
 const DRAIN_SECONDS: u64 = 3;
 
 /// Serves until the process is told to stop.
-pub fn serve(app: Arc<App>, listener: TcpListener) -> Result<()> {
+pub fn serve(app: Arc<App>, listener: TcpListener, tls: Option<rustls::ServerConfig>) -> Result<()> {
     let app = web::Data::from(app);
+    let traffic = web::Data::new(monitoring::Traffic::default());
+    let readiness = web::Data::new(monitoring::Readiness::default());
     let server = HttpServer::new(move || {
         // JSON can spell each byte of the SQL with several.
         let body_limit = (app.config.query.max_sql_size.as_u64() as usize).saturating_mul(2).max(4 << 20);
@@ -56,6 +64,8 @@ pub fn serve(app: Arc<App>, listener: TcpListener) -> Result<()> {
             );
         actix_web::App::new()
             .app_data(app.clone())
+            .app_data(traffic.clone())
+            .app_data(readiness.clone())
             .app_data(
                 web::JsonConfig::default()
                     .limit(body_limit)
@@ -70,7 +80,8 @@ pub fn serve(app: Arc<App>, listener: TcpListener) -> Result<()> {
                     .error_handler(|_, request| Error::not_found(request.path()).into()),
             )
             .wrap(common_headers())
-            .route("/healthz", web::get().to(|| async { web::Json(serde_json::json!({"status": "ok"})) }))
+            .wrap(from_fn(trace::trace))
+            .configure(monitoring::register)
             .service(api)
             .default_service(web::to(assets::serve))
     })
@@ -79,13 +90,20 @@ pub fn serve(app: Arc<App>, listener: TcpListener) -> Result<()> {
     .tcp_nodelay(true)
     .keep_alive(Duration::from_secs(75))
     .shutdown_timeout(DRAIN_SECONDS);
-    Ok(actix_web::rt::System::new().block_on(async { server.listen(listener)?.run().await })?)
+    Ok(actix_web::rt::System::new().block_on(async {
+        let server = match tls {
+            Some(tls) => server.listen_rustls_0_23(listener, tls)?,
+            None => server.listen(listener)?,
+        };
+        server.run().await
+    })?)
 }
 
 /// A response that sets one of these itself keeps its own.
 fn common_headers() -> DefaultHeaders {
     DefaultHeaders::new()
         .add(("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'"))
+        .add(("X-Tarn-Build", assets::BUILD.as_str()))
         .add(("Cache-Control", "no-store"))
         .add(("X-Content-Type-Options", "nosniff"))
         .add(("X-Frame-Options", "DENY"))

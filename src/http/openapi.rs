@@ -1,6 +1,6 @@
 //! The API's description, from which the UI's types are generated.
 
-use actix_web::HttpResponse;
+use actix_web::{HttpResponse, web};
 use utoipa::openapi::security::{
     ApiKey, ApiKeyValue, HttpAuthScheme, HttpBuilder, SecurityRequirement, SecurityScheme,
 };
@@ -10,6 +10,7 @@ use utoipa::{OpenApi, openapi};
 use super::reply::ErrorBody;
 use super::routes::{PUBLIC, Routes};
 use super::{API, auth};
+use crate::app::App;
 
 #[derive(OpenApi)]
 #[openapi(components(schemas(ErrorBody)))]
@@ -56,6 +57,8 @@ pub fn document() -> openapi::OpenApi {
 
 /// This description.
 #[utoipa::path(get, path = "/openapi.json", responses((status = 200, body = Object)))]
-pub async fn get_openapi() -> HttpResponse {
-    HttpResponse::Ok().json(document())
+pub async fn get_openapi(app: web::Data<App>) -> HttpResponse {
+    let mut document = document();
+    document.servers = Some(vec![Server::new(format!("{}{API}", app.config.prefix()))]);
+    HttpResponse::Ok().json(document)
 }

@@ -7,7 +7,7 @@ use utoipa::{OpenApi, Path};
 
 use super::{
     API, audit, backups, catalog, connections, dashboards, datasets, flows, imports, openapi, people, query,
-    runs, saved, schedules, secrets, session, sharing, sso, stores, sync, workbench, workflows,
+    runs, saved, schedules, secrets, session, sharing, sso, stores, sync, system, workbench, workflows,
 };
 
 /// The only routes that answer without a sign-in.
@@ -91,5 +91,6 @@ runs: list_runs get_run cancel_run get_rejects;
     sharing: list_grants add_grant revoke_grant get_audience set_owner;
     secrets: list_secrets set_secret delete_secret;
     backups: list_backups start_backup get_backup;
+    system: get_system list_table_space get_activity stop_query get_manual;
     audit: search_audit export_audit;
 }

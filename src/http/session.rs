@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 
 use super::auth::{COOKIE, Credential};
 use super::call::{Call, blocking};
+use super::proxy::{client_address, private_cookie};
 use crate::access::{ApiToken, SignedIn, csrf_token};
 use crate::actor::User;
 use crate::app::App;
@@ -77,21 +78,23 @@ fn session(app: &App, user: Option<User>, secret: Option<&str>) -> Result<Sessio
     })
 }
 
-pub fn cookie(app: &App, secret: String) -> Cookie<'static> {
+pub fn cookie(app: &App, request: &HttpRequest, secret: String) -> Cookie<'static> {
     let lifetime = time::Duration::try_from(app.config.auth.session_lifetime).unwrap_or(time::Duration::MAX);
-    let cookie =
-        Cookie::build(COOKIE, secret).path("/").http_only(true).same_site(SameSite::Strict).max_age(lifetime);
-    cookie.secure(app.config.public_url.starts_with("https://")).finish()
+    private_cookie(&app.config, request, (COOKIE, secret), "")
+        .same_site(SameSite::Strict)
+        .max_age(lifetime)
+        .finish()
 }
 
 async fn open(
     app: Data<App>,
+    request: &HttpRequest,
     prove: impl FnOnce(&App) -> Result<SignedIn> + Send + 'static,
 ) -> Result<HttpResponse> {
     let shared = app.clone();
     let SignedIn { user, secret } = blocking(move || prove(&shared)).await?;
     let session = session(&app, Some(user), Some(&secret))?;
-    Ok(HttpResponse::Ok().cookie(cookie(&app, secret)).json(session))
+    Ok(HttpResponse::Ok().cookie(cookie(&app, request, secret)).json(session))
 }
 
 /// Who is signed in, if anyone.
@@ -109,8 +112,8 @@ pub async fn get_session(app: Data<App>, request: HttpRequest) -> Result<HttpRes
 /// Sign in with a name and password.
 #[utoipa::path(post, path = "/session", request_body = SignIn, responses((status = 200, body = Session)))]
 pub async fn sign_in(app: Data<App>, request: HttpRequest, body: Json<SignIn>) -> Result<HttpResponse> {
-    let address = request.peer_addr().map(|peer| peer.ip());
-    open(app, move |app| app.access.sign_in(&body.name, &body.password, address)).await
+    let address = client_address(&app.config, &request);
+    open(app, &request, move |app| app.access.sign_in(&body.name, &body.password, address)).await
 }
 
 /// Sign out.
@@ -119,21 +122,25 @@ pub async fn sign_out(call: Call, request: HttpRequest) -> Result<HttpResponse> 
     if let Some(Credential::Cookie(secret)) = Credential::of(&request) {
         call.run(move |c| c.app.access.sign_out(&c.user, &secret)).await?;
     }
-    let mut removal = cookie(&call.app, String::new());
+    let mut removal = cookie(&call.app, &request, String::new());
     removal.make_removal();
     Ok(HttpResponse::NoContent().cookie(removal).finish())
 }
 
 /// Create the first admin, with the token of the setup link.
 #[utoipa::path(post, path = "/setup", request_body = Setup, responses((status = 200, body = Session)))]
-pub async fn set_up(app: Data<App>, body: Json<Setup>) -> Result<HttpResponse> {
-    open(app, move |app| app.access.set_up(&body.token, &body.name, &body.password)).await
+pub async fn set_up(app: Data<App>, request: HttpRequest, body: Json<Setup>) -> Result<HttpResponse> {
+    open(app, &request, move |app| app.access.set_up(&body.token, &body.name, &body.password)).await
 }
 
 /// Set a password, with the token of a password link.
 #[utoipa::path(post, path = "/password", request_body = SetPassword, responses((status = 200, body = Session)))]
-pub async fn set_password(app: Data<App>, body: Json<SetPassword>) -> Result<HttpResponse> {
-    open(app, move |app| app.access.set_password(&body.token, &body.password)).await
+pub async fn set_password(
+    app: Data<App>,
+    request: HttpRequest,
+    body: Json<SetPassword>,
+) -> Result<HttpResponse> {
+    open(app, &request, move |app| app.access.set_password(&body.token, &body.password)).await
 }
 
 /// Change your password. That ends your other sign-ins, and renews this one.
@@ -144,8 +151,9 @@ pub async fn change_password(
     request: HttpRequest,
     body: Json<PasswordChange>,
 ) -> Result<HttpResponse> {
-    let (user, address) = (call.user.clone(), request.peer_addr().map(|peer| peer.ip()));
-    open(app, move |app| app.access.change_password(&user, &body.current, &body.password, address)).await
+    let (user, address) = (call.user.clone(), client_address(&app.config, &request));
+    open(app, &request, move |app| app.access.change_password(&user, &body.current, &body.password, address))
+        .await
 }
 
 /// Your API tokens.

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::call::blocking;
+use super::proxy::private_cookie;
 use super::session::cookie;
 use crate::app::App;
 use crate::error::{Error, Result};
@@ -20,7 +21,7 @@ const ATTEMPT: &str = "tarn_sign_in";
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Start {
-    /// The page to open afterwards, from the server's root.
+    /// The page to open afterwards, from Tarn's root.
     next: Option<String>,
 }
 
@@ -37,8 +38,12 @@ fn redirect(to: &str) -> HttpResponseBuilder {
     response
 }
 
-fn failed(failure: Failure) -> HttpResponseBuilder {
-    redirect(&format!("/sign-in?sso_error={}", serde_json::json!(failure).as_str().unwrap_or_default()))
+fn to_page(app: &App, path: &str) -> HttpResponseBuilder {
+    redirect(&format!("{}{path}", app.config.prefix()))
+}
+
+fn failed(app: &App, failure: Failure) -> HttpResponseBuilder {
+    to_page(app, &format!("/sign-in?sso_error={}", serde_json::json!(failure).as_str().unwrap_or_default()))
 }
 
 /// Only a path on this server. Browsers read `//host` and `/\host` as another.
@@ -48,9 +53,9 @@ fn own_page(next: Option<&str>) -> &str {
 }
 
 /// Lax, because the provider's redirect is a request from another site.
-fn attempt_cookie(app: &App, value: String) -> Cookie<'static> {
-    let cookie = Cookie::build(ATTEMPT, value).path(CALLBACK).http_only(true).same_site(SameSite::Lax);
-    cookie.max_age(time::Duration::minutes(15)).secure(app.config.public_url.starts_with("https://")).finish()
+fn attempt_cookie(app: &App, request: &HttpRequest, value: String) -> Cookie<'static> {
+    let cookie = private_cookie(&app.config, request, (ATTEMPT, value), CALLBACK).same_site(SameSite::Lax);
+    cookie.max_age(time::Duration::minutes(15)).finish()
 }
 
 fn require_provider(app: &App) -> Result<()> {
@@ -59,16 +64,16 @@ fn require_provider(app: &App) -> Result<()> {
 
 /// Send the browser to the identity provider.
 #[utoipa::path(get, path = "/oidc/start", params(Start), responses((status = 303)))]
-pub async fn start_sso(app: Data<App>, start: Query<Start>) -> Result<HttpResponse> {
+pub async fn start_sso(app: Data<App>, request: HttpRequest, start: Query<Start>) -> Result<HttpResponse> {
     require_provider(&app)?;
     let shared = app.clone();
     Ok(match blocking(move || Ok(shared.sso.start())).await? {
         Ok((url, attempt)) => {
             let kept = BASE64_URL_SAFE_NO_PAD
                 .encode(serde_json::to_vec(&(attempt, own_page(start.next.as_deref())))?);
-            redirect(&url).cookie(attempt_cookie(&app, kept)).finish()
+            redirect(&url).cookie(attempt_cookie(&app, &request, kept)).finish()
         }
-        Err(failure) => failed(failure).finish(),
+        Err(failure) => failed(&app, failure).finish(),
     })
 }
 
@@ -83,17 +88,17 @@ pub async fn finish_sso(
     let kept = request.cookie(ATTEMPT).and_then(|cookie| BASE64_URL_SAFE_NO_PAD.decode(cookie.value()).ok());
     let (attempt, next) =
         kept.and_then(|kept| serde_json::from_slice::<(Attempt, String)>(&kept).ok()).unzip();
-    let (shared, mut spent) = (app.clone(), attempt_cookie(&app, String::new()));
+    let (shared, mut spent) = (app.clone(), attempt_cookie(&app, &request, String::new()));
     spent.make_removal();
     Ok(
         match blocking(move || Ok(shared.sso.finish(attempt, &answer.state.unwrap_or_default(), answer.code)))
             .await?
         {
-            Ok(signed_in) => redirect(own_page(next.as_deref()))
-                .cookie(cookie(&app, signed_in.secret))
+            Ok(signed_in) => to_page(&app, own_page(next.as_deref()))
+                .cookie(cookie(&app, &request, signed_in.secret))
                 .cookie(spent)
                 .finish(),
-            Err(failure) => failed(failure).cookie(spent).finish(),
+            Err(failure) => failed(&app, failure).cookie(spent).finish(),
         },
     )
 }

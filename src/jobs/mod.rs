@@ -159,7 +159,20 @@ impl Jobs {
         let jobs = self.clone();
         let thread =
             std::thread::Builder::new().name(format!("run-{id}")).stack_size(crate::engine::STACK_SIZE);
-        let thread = thread.spawn(move || jobs.execute(context, &target, |context| handler(context, job)));
+        let span = tracing::error_span!("run", run_id = id, kind = J::KIND);
+        let thread = thread.spawn(move || {
+            let _entered = span.enter();
+            let result = jobs.execute(context, &target, |context| handler(context, job));
+            // Only the code, since a message can quote the data.
+            match &result {
+                Ok(_) if J::UPKEEP => tracing::debug!("Run succeeded"),
+                Ok(_) => tracing::info!("Run succeeded"),
+                Err(error) => {
+                    tracing::info!(code = serde_json::json!(error.code).as_str(), "Run did not finish")
+                }
+            }
+            result
+        });
         Ok(Ticket { id, progress, thread: thread.inspect_err(|_| drop(self.live.lock().remove(&id)))? })
     }
 

@@ -91,6 +91,13 @@ impl Jobs {
         self.state.read(|db| db.all(&sql, params, |row| self.run_from(row)))
     }
 
+    /// Everyone's, upkeep included, oldest first.
+    pub fn unfinished(&self) -> Result<Vec<Run>> {
+        self.recover()?;
+        let sql = format!("{SELECT} WHERE finished_at IS NULL ORDER BY runs.id");
+        self.state.read(|db| db.all(&sql, [], |row| self.run_from(row)))
+    }
+
     /// The latest whose target is this object.
     pub fn runs_of(&self, actor: &Actor, object: crate::access::ObjectRef) -> Result<Vec<Run>> {
         self.recover()?;

@@ -101,6 +101,7 @@ impl Flows {
     ) -> Result<T> {
         super::check_size(flow)?;
         let (queries, mut rights) = (&self.queries, String::new());
+        let _listed = queries.running.add(actor, &format!("Preview of flow {}", flow.name), None, progress);
         let mut input = |name| {
             let table;
             (table, rights) = queries.resolve_name(&Mandate::own(actor), name)?;

@@ -46,6 +46,7 @@ impl Queries {
         let entry = Entry::new(actor, action, format!("connection {:.60}", direct.connection), direct.sql);
         self.audit.note(Entry { failed: checked.is_err(), ..entry })?;
         let statement = checked?;
+        let _listed = self.running.add(actor, direct.sql, Some(direct.connection), progress);
         let bindings = self.buckets.bind(actor, actor, id, &statement, progress)?;
         // Hot copies keep their buffers in an instance for all who may use the source. Files are one query's own.
         let is_hot = !statement.reads_catalog

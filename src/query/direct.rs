@@ -32,7 +32,7 @@ impl Queries {
         actor: &Actor,
         action: &str,
         direct: &Direct,
-        progress: &Progress,
+        progress: &Arc<Progress>,
         work: impl FnOnce(&Remote, sql::Query) -> Result<T>,
     ) -> Result<T> {
         let checked = self.engine.check_size(direct.sql).and_then(|()| {
@@ -43,6 +43,7 @@ impl Queries {
         let entry = Entry::new(actor, action, format!("connection {:.60}", direct.connection), direct.sql);
         self.audit.note(Entry { failed: checked.is_err(), ..entry })?;
         let (id, sql) = checked?;
+        let _listed = self.running.add(actor, direct.sql, Some(direct.connection), progress);
         let query = sql::Query { sql: sql.to_owned(), params: direct.params.to_vec() };
         self.connections.with(actor, actor, id, progress, |remote| work(remote, query))
     }

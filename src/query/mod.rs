@@ -9,6 +9,7 @@ mod meaning;
 pub mod output;
 mod plan;
 mod portable;
+mod running;
 mod snapshot;
 mod stored;
 
@@ -23,6 +24,7 @@ pub use direct::Direct;
 pub use inputs::Inputs;
 pub use meaning::Meaning;
 pub use plan::Plan;
+pub use running::{Running, RunningQuery};
 pub use snapshot::{Shape, Snapshot, Snapshots};
 pub use stored::{Stored, stored_type};
 
@@ -54,6 +56,7 @@ pub struct Queries {
     pub connections: Arc<Connections>,
     pub buckets: Arc<Buckets>,
     pub snapshots: Snapshots,
+    pub running: Running,
 }
 
 pub struct Query<'a> {
@@ -138,6 +141,7 @@ impl Queries {
         // Before it runs, so that no row leaves without its entry.
         self.audit.note(Entry { failed: prepared.is_err(), ..Entry::new(actor, action, tables, sql) })?;
         let (scope, statement) = prepared?;
+        let _listed = self.running.add(actor, sql, None, progress);
 
         if snapshot {
             let inputs = self.sampled_inputs(actor, &scope.tables, progress)?;

@@ -191,6 +191,8 @@ impl Workflows {
         progress: &Arc<Progress>,
     ) -> Result<Evaluation> {
         let (queries, actor) = (&self.queries, &prepared.mandate.actor);
+        let title = format!("Workflow {}", prepared.workflow.name);
+        let _listed = (!is_job).then(|| queries.running.add(actor, &title, None, progress));
         // A pivot's columns come from its rows.
         let is_dry = matches!(prepared.goal, Goal::Columns)
             && !prepared.locals().any(|(_, statement, ..)| statement.is_pivot());

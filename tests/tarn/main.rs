@@ -23,6 +23,7 @@ mod rights;
 mod sandbox;
 mod schedules;
 mod secrets;
+mod serving;
 mod sharing;
 mod sso;
 mod stores;

@@ -260,6 +260,12 @@ fn table() -> Vec<(&'static str, &'static str, Value, &'static str)> {
         ("GET /secrets", "", none.clone(), SIGNED_IN),
         ("PUT /secrets/{name}", "", json!({"value": "v"}), WRITERS),
         ("DELETE /secrets/{name}", "/secrets/theirs", none.clone(), OWNER),
+        ("GET /system", "", none.clone(), ADMIN),
+        ("GET /system/tables", "", none.clone(), ADMIN),
+        ("GET /system/activity", "", none.clone(), ADMIN),
+        // No query is running, so the admin is let in and finds none.
+        ("DELETE /system/queries/{id}", "", none.clone(), ADMIN),
+        ("GET /manual", "", none.clone(), SIGNED_IN),
         ("GET /audit", "", none.clone(), ADMIN),
         ("GET /audit/export", "", none, ADMIN),
     ]
@@ -369,7 +375,7 @@ fn every_route_admits_exactly_those_who_may_use_it() {
                 server.anonymous().header("authorization", &scene.tokens[at])
             });
             let reply = client.send(method, &path, serde_json::from_str(&fill(&body.to_string())).unwrap());
-            let at_gate = reply.text().contains("address_refused");
+            let at_gate = ["address_refused", "has already ended"].iter().any(|it| reply.text().contains(it));
             let let_in = reply.status < 400 || at_gate || (body == json!({}) && reply.status == 400);
             let refused = ([401, 403, 404].contains(&reply.status) && !at_gate)
                 || reply.text().contains("unknown_table");

@@ -13,7 +13,7 @@ async function signedInAsIvan() {
   app.page = await app.newPage();
   await app.page.goto("/account");
   await signIn(app, "ivan");
-  await app.button("Account menu").waitFor();
+  await app.button(/^Account menu/).waitFor();
   return app.page;
 }
 
@@ -116,7 +116,7 @@ test("a leaver's token is revoked, their open page ends at sign-in, and their ob
   await row("ivan").getByText("Active").waitFor();
   app.page = ivan;
   await signIn(app, "ivan");
-  await app.button("Account menu").waitFor();
+  await app.button(/^Account menu/).waitFor();
 });
 
 test("the audit log filters by its address, pages, and exports what matches", async () => {

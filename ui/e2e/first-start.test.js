@@ -59,7 +59,7 @@ test("signing in keeps the address, and signing out ends the session", async () 
   await app.see("Import Orders.csv into orders");
 
   const cookies = await app.page.context().cookies();
-  await app.button("Account menu").click();
+  await app.button(/^Account menu/).click();
   await app.page.getByRole("menuitem", { name: "Sign out" }).click();
   await app.button("Sign in").waitFor();
   await app.page.context().addCookies(cookies);

@@ -177,10 +177,10 @@ test("a failed tree says so, and the editor still works", async () => {
 
 test("the theme is kept, and ? lists the shortcuts", async () => {
   await app.page.goto("/runs");
-  await app.button("Account menu").click();
+  await app.button(/^Account menu/).click();
   await app.page.getByRole("menuitemradio", { name: "Dark theme" }).click();
   await app.page.reload();
-  await app.button("Account menu").waitFor();
+  await app.button(/^Account menu/).waitFor();
   expect(await app.page.evaluate(() => getComputedStyle(document.documentElement).colorScheme)).toBe("dark");
   await press("?");
   await app.page.getByRole("dialog", { name: "Keyboard shortcuts" }).getByText("Workbench").waitFor();

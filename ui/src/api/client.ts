@@ -2,6 +2,8 @@
 
 import { QueryClient } from "@tanstack/react-query";
 import createClient from "openapi-fetch";
+import { API_ROOT, BUILD } from "@/lib/address";
+import { createStore } from "@/lib/store";
 import { refusal, unreachable } from "./errors";
 import type { paths } from "./schema.gen";
 import type { Session } from "./types";
@@ -38,8 +40,11 @@ export function noticeStatus(status: number): void {
   queryClient.setQueryData<Session>(SESSION_KEY, (session) => session && { ...session, user: null });
 }
 
+/** Whether the server has become another release since this page loaded. */
+export const isOutdated = createStore(false);
+
 export const api = createClient<paths>({
-  baseUrl: "/api/v1",
+  baseUrl: API_ROOT,
   async fetch(request) {
     for (const [name, value] of Object.entries(requestHeaders())) request.headers.set(name, value);
     // The session is always the real user's, who must be able to end it.
@@ -48,6 +53,8 @@ export const api = createClient<paths>({
       throw request.signal.aborted ? error : unreachable();
     });
     noticeStatus(response.status);
+    const build = response.headers.get("X-Tarn-Build");
+    if (build && BUILD) isOutdated.set(build !== BUILD);
     return response;
   },
 });

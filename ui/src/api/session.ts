@@ -5,6 +5,7 @@
 
 import { queryOptions, useSuspenseQuery } from "@tanstack/react-query";
 import { forgetTableFiles } from "@/engine/forget";
+import { PREFIX } from "@/lib/address";
 import { api, ok, queryClient, SESSION_KEY } from "./client";
 import type { AccessLevel, Session, User } from "./types";
 import { VIEW_AS_KEY, viewedUser } from "./viewAs";
@@ -31,7 +32,7 @@ async function restart(path?: string, viewing?: User): Promise<never> {
   reset();
   // The page runs on until the next one arrives, and may save more meanwhile.
   addEventListener("pagehide", reset);
-  if (path) location.assign(path);
+  if (path) location.assign(PREFIX + path);
   else location.reload();
   return new Promise(() => {});
 }

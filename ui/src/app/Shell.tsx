@@ -2,7 +2,18 @@
 
 import { useQuery } from "@tanstack/react-query";
 import { Link, Outlet, useNavigate } from "@tanstack/react-router";
-import { ChevronDown, Keyboard, LogOut, Plug, Search, ShieldCheck, Trash2, Upload, UserRound } from "lucide-react";
+import {
+  BookOpen,
+  ChevronDown,
+  Keyboard,
+  LogOut,
+  Plug,
+  Search,
+  ShieldCheck,
+  Trash2,
+  Upload,
+  UserRound,
+} from "lucide-react";
 import { useState } from "react";
 import { isActive, runsQuery } from "@/api/runs";
 import { signOut, stopViewing, useCanWrite, useSession, useUser } from "@/api/session";
@@ -25,6 +36,7 @@ import { addressOf, NEW, SAVED_KINDS } from "@/features/saved/kinds";
 import { useStore } from "@/lib/store";
 import { SECTIONS } from "./sections";
 import { THEMES, themeStore } from "./theme";
+import { Upgraded } from "./Upgraded";
 
 const ADMIN = { title: "Admin", to: "/admin", icon: ShieldCheck, keys: "g m" } as const;
 
@@ -35,8 +47,11 @@ function UserMenu() {
   const { version } = useSession();
   const navigate = useNavigate();
   const trigger = (
-    <Button variant="ghost" aria-label="Account menu" className="pr-1.5! pl-1!">
-      <span className="grid size-5.5 place-items-center rounded-full bg-accent-soft text-xs font-semibold text-accent uppercase">
+    <Button variant="ghost" aria-label={`Account menu: ${name}`} className="pr-1.5! pl-1!">
+      <span
+        aria-hidden
+        className="grid size-5.5 place-items-center rounded-full bg-accent-soft text-xs font-semibold text-accent uppercase"
+      >
         {[...name][0]}
       </span>
       <span className="max-w-32 truncate">{name}</span>
@@ -51,6 +66,9 @@ function UserMenu() {
       </div>
       <MenuItem icon={UserRound} onClick={() => void navigate({ to: "/account" })}>
         Account, tokens and secrets
+      </MenuItem>
+      <MenuItem icon={BookOpen} onClick={() => void navigate({ to: "/manual" })}>
+        Manual
       </MenuItem>
       <MenuSeparator />
       <MenuChoices value={useStore(themeStore)} options={THEMES} onChange={themeStore.set} />
@@ -129,6 +147,13 @@ export function Shell() {
       disabled: open === "palette",
       run: () => setOpen("palette"),
     },
+    {
+      group: "General",
+      title: "Manual and help",
+      icon: BookOpen,
+      keys: "g h",
+      run: () => void navigate({ to: "/manual" }),
+    },
     { group: "General", title: "Keyboard shortcuts", icon: Keyboard, keys: "?", run: () => setOpen("shortcuts") },
     ...THEMES.map(({ value, label, icon }) => ({
       group: "General",
@@ -141,6 +166,7 @@ export function Shell() {
 
   return (
     <div className="flex h-full min-w-3xl flex-col">
+      <Upgraded />
       {viewedUser && <ViewAsBanner user={viewedUser} />}
       <header className="flex h-11 shrink-0 items-center gap-1 border-b bg-surface px-3 print:hidden">
         <Link to="/data" className="mr-4 flex items-center gap-2 rounded-md text-lg font-semibold tracking-tight">
@@ -162,7 +188,7 @@ export function Shell() {
         <EngineStarting />
         <button
           type="button"
-          className="mr-1 flex h-7 w-60 min-w-28 items-center gap-2 rounded-md border bg-canvas pr-1 pl-2 text-faint hover:border-line-strong"
+          className="mr-1 flex h-7 w-60 min-w-28 items-center gap-2 rounded-md border bg-canvas pr-1 pl-2 text-muted hover:border-line-strong"
           onClick={() => setOpen("palette")}
         >
           <Search />

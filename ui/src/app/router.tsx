@@ -7,6 +7,7 @@ import { SetPasswordPage, SetupPage } from "@/features/auth/pages";
 import { AfterSignIn } from "@/features/auth/SignInPage";
 import { parseFilters } from "@/features/catalog/filters";
 import { NEW } from "@/features/saved/kinds";
+import { PREFIX } from "@/lib/address";
 import { NotFound, Root, SignedIn } from "./Root";
 
 const text = (value: unknown) => (typeof value === "string" || typeof value === "number" ? String(value) : undefined);
@@ -30,6 +31,21 @@ const admin = createRoute({
 });
 
 const adminScreens = [
+  createRoute({
+    getParentRoute: () => admin,
+    path: "/activity",
+    component: lazyRouteComponent(() => import("@/features/admin/system/ActivityPage"), "ActivityPage"),
+  }),
+  createRoute({
+    getParentRoute: () => admin,
+    path: "/storage",
+    component: lazyRouteComponent(() => import("@/features/admin/system/StoragePage"), "StoragePage"),
+  }),
+  createRoute({
+    getParentRoute: () => admin,
+    path: "/backups",
+    component: lazyRouteComponent(() => import("@/features/admin/system/BackupsPage"), "BackupsPage"),
+  }),
   createRoute({
     getParentRoute: () => admin,
     path: "/users",
@@ -235,6 +251,18 @@ const screens = [
     validateSearch: (search): { tab?: string } => ({ tab: text(search.tab) }),
     component: lazyRouteComponent(() => import("@/features/account/AccountPage"), "AccountPage"),
   }),
+  createRoute({
+    getParentRoute,
+    path: "/manual",
+    beforeLoad() {
+      throw redirect({ to: "/manual/$page", params: { page: "files" }, replace: true });
+    },
+  }),
+  createRoute({
+    getParentRoute,
+    path: "/manual/$page",
+    component: lazyRouteComponent(() => import("@/features/manual/ManualPage"), "ManualPage"),
+  }),
   admin.addChildren(adminScreens),
   createRoute({ getParentRoute, path: "/sign-in", component: AfterSignIn }),
   createRoute({ getParentRoute, path: "$", component: NotFound }),
@@ -242,6 +270,7 @@ const screens = [
 
 export const router = createRouter({
   routeTree: root.addChildren([setup, setPassword, app.addChildren(screens)]),
+  basepath: PREFIX || "/",
   defaultPreload: "intent",
   defaultPendingMs: 150,
   defaultPendingMinMs: 0,

@@ -19,9 +19,9 @@ const COMPONENTS: Components = {
   },
 };
 
-export default function MarkdownBody({ text }: { text: string }) {
+export default function MarkdownBody({ text, components }: { text: string; components?: Components }) {
   return (
-    <Parser remarkPlugins={PLUGINS} components={COMPONENTS}>
+    <Parser remarkPlugins={PLUGINS} components={{ ...COMPONENTS, ...components }}>
       {text}
     </Parser>
   );

@@ -21,8 +21,10 @@ export function Page({ title, parent, summary, actions, children }: PageProps) {
           <div className="flex items-baseline gap-2 text-xl tracking-tight">
             {parent && (
               <>
-                <span className="text-faint *:rounded-sm *:hover:text-ink">{parent}</span>
-                <span className="text-line-strong">/</span>
+                <span className="text-muted *:rounded-sm *:hover:text-ink">{parent}</span>
+                <span aria-hidden className="text-faint">
+                  /
+                </span>
               </>
             )}
             <h1 className="truncate font-semibold">{title}</h1>

@@ -16,6 +16,7 @@ import { Card } from "@/components/Page";
 import { Select } from "@/components/Select";
 import { Empty, Loaded } from "@/components/States";
 import { When } from "@/components/When";
+import { API_ROOT } from "@/lib/address";
 import { Expiry, RevokeTokenDialog, refreshTokens, TOKENS } from "./tokens";
 
 const LIFETIMES = [
@@ -104,7 +105,7 @@ export function TokensTab() {
       <div className="mb-3 flex h-7 items-center justify-between gap-4">
         <p className="text-muted">
           Send one as <Code>Authorization: Bearer …</Code> to{" "}
-          <a className="link" href="/api/v1/openapi.json" target="_blank" rel="noreferrer">
+          <a className="link" href={`${API_ROOT}/openapi.json`} target="_blank" rel="noreferrer">
             the API
           </a>
           .

@@ -13,6 +13,7 @@ import { Badge } from "@/components/Notice";
 import { Card, Page } from "@/components/Page";
 import { Empty, Loaded } from "@/components/States";
 import { copyText } from "@/components/Toasts";
+import { API_ROOT } from "@/lib/address";
 import { AuditFilters, type Filters, NO_FILTERS } from "./AuditFilters";
 import { Panel, Section } from "./Panel";
 
@@ -142,7 +143,7 @@ export function AuditPage() {
   const actions = (
     <>
       <IconButton icon={RotateCw} label="Refresh" onClick={() => void entries.refetch()} />
-      <a download href={`/api/v1/audit/export?${new URLSearchParams(given)}`} className={buttonClass()}>
+      <a download href={`${API_ROOT}/audit/export?${new URLSearchParams(given)}`} className={buttonClass()}>
         <Download />
         Export CSV
       </a>

@@ -8,6 +8,7 @@ import { Button } from "@/components/Button";
 import { CopyField } from "@/components/CopyField";
 import { ActionDialog, Dialog } from "@/components/Dialog";
 import { TextField } from "@/components/Field";
+import { fullAddress } from "@/lib/address";
 import { RoleChoice } from "./userDialogs";
 
 function LinkDialog({ account, path, onClose }: Invitation & { onClose(): void }) {
@@ -21,7 +22,7 @@ function LinkDialog({ account, path, onClose }: Invitation & { onClose(): void }
         It lets them choose a password, works once, and is shown only now. Whoever opens it is signed in as{" "}
         {account.name}, so send it privately.
       </p>
-      <CopyField label="Link" value={location.origin + path} />
+      <CopyField label="Link" value={fullAddress(path)} />
     </Dialog>
   );
 }

@@ -7,6 +7,7 @@ import { useSession } from "@/api/session";
 import { buttonClass } from "@/components/Button";
 import { TextField } from "@/components/Field";
 import { Notice } from "@/components/Notice";
+import { API_ROOT } from "@/lib/address";
 import { AuthCard, AuthForm } from "./AuthCard";
 import { NameField } from "./pages";
 
@@ -36,7 +37,10 @@ export function SignInPage() {
       )}
       {single_sign_on && (
         <>
-          <a href={`/api/v1/oidc/start?${new URLSearchParams({ next })}`} className={buttonClass("secondary", true)}>
+          <a
+            href={`${API_ROOT}/oidc/start?${new URLSearchParams({ next })}`}
+            className={buttonClass("secondary", true)}
+          >
             <KeyRound />
             <span className="truncate">{single_sign_on}</span>
           </a>

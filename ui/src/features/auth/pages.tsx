@@ -6,6 +6,7 @@ import { api, ok } from "@/api/client";
 import { useSession } from "@/api/session";
 import { buttonClass } from "@/components/Button";
 import { TextField } from "@/components/Field";
+import { fullAddress } from "@/lib/address";
 import { AuthCard, AuthForm } from "./AuthCard";
 
 function useLinkToken(): string | null {
@@ -52,7 +53,8 @@ export function SetupNeededPage() {
       intro="This Tarn has no users yet. Open its setup link to create the first one."
     >
       <div className="rounded-lg border bg-canvas px-3 py-2.5 font-mono text-sm wrap-anywhere text-muted">
-        {location.origin}/setup#token=<span className="text-accent">…</span>
+        {fullAddress("/setup#token=")}
+        <span className="text-accent">…</span>
       </div>
       <p className="text-muted">
         Tarn printed the whole link when it started. Look in that terminal, or in the log of its service or container.

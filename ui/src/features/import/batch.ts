@@ -6,6 +6,7 @@
 import { api, byId, noticeStatus, requestHeaders } from "@/api/client";
 import { refusal, unreachable } from "@/api/errors";
 import type { ImportRequest, Question, ReadOptions, Upload } from "@/api/types";
+import { API_ROOT } from "@/lib/address";
 import { createStore, newId, type Store, savedStore } from "@/lib/store";
 
 export type Mode = NonNullable<ImportRequest["mode"]>;
@@ -129,7 +130,7 @@ function send(file: File, into: string | undefined, folder: string | undefined):
     request.abort();
     remove();
   };
-  request.open("POST", `/api/v1/uploads?name=${encodeURIComponent(file.name)}`);
+  request.open("POST", `${API_ROOT}/uploads?name=${encodeURIComponent(file.name)}`);
   for (const [name, value] of Object.entries(requestHeaders())) request.setRequestHeader(name, value);
   request.setRequestHeader("Content-Type", "application/octet-stream");
   request.responseType = "json";

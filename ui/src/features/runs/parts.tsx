@@ -8,6 +8,7 @@ import { Button } from "@/components/Button";
 import { Badge } from "@/components/Notice";
 import { Progress } from "@/components/Progress";
 import { toastError } from "@/components/Toasts";
+import { API_ROOT } from "@/lib/address";
 import { cx } from "@/lib/cx";
 import { plural } from "@/lib/format";
 
@@ -50,7 +51,7 @@ export function RejectsLink({ run }: { run: Run }) {
   const count = run.outcome?.rejected_rows;
   if (!count) return null;
   return (
-    <a download href={`/api/v1/runs/${run.id}/rejects`} className="link flex w-fit items-center gap-1.5">
+    <a download href={`${API_ROOT}/runs/${run.id}/rejects`} className="link flex w-fit items-center gap-1.5">
       <Download /> Download the {plural(count, "skipped row")}
     </a>
   );

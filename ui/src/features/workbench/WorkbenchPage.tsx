@@ -13,6 +13,7 @@ import { Boundary } from "@/components/States";
 import { toast, toastError } from "@/components/Toasts";
 import type { EditorHandle } from "@/editor/SqlEditor";
 import { useEnginePreload } from "@/engine/preload";
+import { PREFIX } from "@/lib/address";
 import { useLatest, useTitle } from "@/lib/hooks";
 import { savedStore, useSaved, useStore } from "@/lib/store";
 import { DraftTabs } from "./DraftTabs";
@@ -39,7 +40,7 @@ function useActiveDraft(): Draft | undefined {
 
   // biome-ignore lint/correctness/useExhaustiveDependencies: saving or deleting changes the tab's address
   useEffect(() => {
-    if (!/^\/(workbench|queries\/\d+)$/.test(location.pathname)) return;
+    if (!/^\/(workbench|queries\/\d+)$/.test(location.pathname.slice(PREFIX.length))) return;
     lastShown.set(id ?? "");
     let draft = store.get().find((draft) => draft.id === id);
     try {

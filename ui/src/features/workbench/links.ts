@@ -1,13 +1,15 @@
 /** Addresses of queries. Unsaved SQL travels after the #, which reaches no server or log. */
 
-export const savedLink = (id: number) => `${location.origin}/queries/${id}`;
+import { fullAddress } from "@/lib/address";
+
+export const savedLink = (id: number) => fullAddress(`/queries/${id}`);
 
 export function sqlFragment(sql: string): string {
   const bytes = Array.from(new TextEncoder().encode(sql), (byte) => String.fromCharCode(byte)).join("");
   return `sql=${btoa(bytes).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "")}.end`;
 }
 
-export const sqlLink = (sql: string) => `${location.origin}/workbench#${sqlFragment(sql)}`;
+export const sqlLink = (sql: string) => fullAddress(`/workbench#${sqlFragment(sql)}`);
 
 /** The SQL in a fragment, if it holds any. The end is marked, as a link cut short could be valid SQL that means less. */
 export function linkedSql(fragment: string): string | undefined {

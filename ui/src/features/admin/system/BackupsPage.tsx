@@ -80,7 +80,7 @@ export function BackupsPage() {
         <p>
           Keep a copy of both on another machine, apart from each other. To restore, stop the server and run{" "}
           <Code>tarn restore FILE</Code>.{" "}
-          <Link to="/manual/$page" params={{ page: "operating" }} className="link underline">
+          <Link to="/manual/$page" params={{ page: "backup" }} className="link underline">
             Read the manual
           </Link>
         </p>

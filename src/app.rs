@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::access::{Access, Kind};
+use crate::assistant::Assistant;
 use crate::audit::Audit;
 use crate::backup::Backups;
 use crate::buckets::Buckets;
@@ -61,6 +62,7 @@ pub struct App {
     pub workflows: Arc<Workflows>,
     pub metrics: Arc<Metrics>,
     pub dashboards: Arc<Dashboards>,
+    pub assistant: Arc<Assistant>,
     pub definitions: Arc<Definitions>,
     engine: Arc<Engine>,
 }
@@ -135,7 +137,13 @@ impl App {
         schedules.register(Kind::Workflow, &workflows, Workflows::scheduled_job);
         schedules.register(Kind::Dashboard, &dashboards, Dashboards::job);
         let schedules = Arc::new(schedules);
-        let kinds = definitions::in_order(&flows, &workflows, &metrics, &dashboards);
+        let assistant = Arc::new(Assistant {
+            queries: queries.clone(),
+            metrics: metrics.clone(),
+            vault: vault.clone(),
+            gate: gate.clone(),
+        });
+        let kinds = definitions::in_order(&flows, &workflows, &metrics, &dashboards, &assistant);
         let definitions = Arc::new(Definitions { state: state.clone(), schedules: schedules.clone(), kinds });
         let backups = Backups::new(config.clone(), state.clone(), &jobs)?;
         let library = Library { state: state.clone() };
@@ -169,6 +177,7 @@ impl App {
             workflows,
             metrics,
             dashboards,
+            assistant,
             definitions,
             engine,
         }))

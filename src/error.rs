@@ -43,6 +43,7 @@ codes! {
     Conflict = 409,
     Cancelled = 409,
     HasDependents = 409,
+    NoModel = 409,
     LimitExceeded = 413,
     BadFile = 422,
     AmbiguousValues = 422,

@@ -9,6 +9,7 @@ pub mod doctor;
 pub mod system;
 pub mod upkeep;
 
+pub mod assistant;
 pub mod backup;
 pub mod crawl;
 pub mod dashboards;

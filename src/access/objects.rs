@@ -21,6 +21,7 @@ pub enum Kind {
     Workflow,
     Metrics,
     Dashboard,
+    Agent,
 }
 stored_by_name!(Kind);
 

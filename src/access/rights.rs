@@ -1,7 +1,7 @@
 //! What one actor may do with each object. Rights are read afresh for every call and every run, so a
 //! revocation takes effect at once. Everything is private to its owner and the admins until it is shared.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use ring::digest::{SHA256, digest};
 use rusqlite::Connection;
@@ -61,6 +61,8 @@ pub struct Rights {
     direct: HashMap<ObjectRef, Vec<Reason>>,
     /// By the folder's name.
     inherited: HashMap<String, Vec<Reason>>,
+    /// Where it is set, no table outside it can be read, whatever the grants say.
+    pub only_tables: Option<HashSet<i64>>,
 }
 
 impl Rights {
@@ -75,7 +77,12 @@ impl Rights {
                 format!("{} has been disabled or given another role.", user.name),
             ));
         }
-        let mut rights = Self { actor: actor.clone(), direct: HashMap::new(), inherited: HashMap::new() };
+        let mut rights = Self {
+            actor: actor.clone(),
+            direct: HashMap::new(),
+            inherited: HashMap::new(),
+            only_tables: None,
+        };
         let Some(user) = actor.id().filter(|_| !actor.is_admin()) else { return Ok(rights) };
         let sql = "SELECT kind, object_id, level, held.id, groups.name, folders.name, policy FROM (
                        SELECT * FROM grants WHERE user_id = ?1
@@ -113,6 +120,11 @@ impl Rights {
     }
 
     pub fn on(&self, object: &NamedObject) -> Option<Standing> {
+        if object.kind == Kind::Table
+            && self.only_tables.as_ref().is_some_and(|only| !only.contains(&object.id))
+        {
+            return None;
+        }
         let reasons = self.reasons(object);
         let level = reasons.iter().map(|reason| reason.level).max()?;
         // A viewer changes nothing, whatever they own or were granted, except their own saved queries.

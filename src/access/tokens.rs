@@ -1,4 +1,5 @@
-//! API tokens. One is shown once, when it is made, and every one expires.
+//! API tokens. One is shown once, when it is made, and every one expires. One that is scoped to an
+//! agent signs nobody in: only MCP takes it.
 
 use std::time::Duration;
 
@@ -7,10 +8,10 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::users::{active, user_from};
-use super::{Access, hash_secret, new_secret};
+use super::{Access, Kind, Level, Rights, hash_secret, new_secret};
 use crate::actor::{Actor, User};
 use crate::audit;
-use crate::error::{Error, Result, bounded};
+use crate::error::{Code, Error, Result, bounded};
 use crate::state::{Sql, Timestamp};
 
 /// Recording every use would put a disk write into every request.
@@ -21,6 +22,9 @@ const LONGEST: Duration = Duration::from_secs(3_650 * 24 * 60 * 60);
 pub struct ApiToken {
     pub id: i64,
     pub name: String,
+    /// The name of the agent that it is scoped to.
+    #[schema(required)]
+    pub agent: Option<String>,
     pub created_at: Timestamp,
     pub expires_at: Timestamp,
     #[schema(required)]
@@ -35,6 +39,7 @@ impl Access {
         user_id: i64,
         name: &str,
         lifetime: Option<Duration>,
+        agent: Option<i64>,
     ) -> Result<String> {
         let name = bounded("token's name", name, 1..=200)?;
         if lifetime.is_some_and(|lifetime| lifetime > LONGEST) {
@@ -43,9 +48,11 @@ impl Access {
         let (token, now) = (format!("tarn_{}", new_secret()), Timestamp::now());
         let expires_at = now.plus(lifetime.unwrap_or(self.config.auth.token_lifetime));
         self.state.write(|db| {
-            audit::record(db, actor, "token.add", active(db, user_id)?.name, name)?;
-            let sql = "INSERT INTO api_tokens (token_hash, user_id, name, created_at, expires_at) VALUES (?, ?, ?, ?, ?)";
-            db.run(sql, params![hash_secret(&token), user_id, name, now, expires_at])
+            let agent_name = |id| Rights::load(db, actor)?.require(db, Kind::Agent.id(id), Level::Read).map(|it| it.name);
+            let scope = agent.map(agent_name).transpose()?.map(|agent| format!(", for the agent {agent}"));
+            audit::record(db, actor, "token.add", active(db, user_id)?.name, name.to_owned() + &scope.unwrap_or_default())?;
+            let sql = "INSERT INTO api_tokens (token_hash, user_id, name, created_at, expires_at, agent_id) VALUES (?, ?, ?, ?, ?, ?)";
+            db.run(sql, params![hash_secret(&token), user_id, name, now, expires_at, agent])
         })?;
         Ok(token)
     }
@@ -55,11 +62,12 @@ impl Access {
         if actor.id() != Some(user_id) {
             actor.require_admin()?;
         }
-        let sql = "SELECT id, name, created_at, expires_at, last_used_at FROM api_tokens WHERE user_id = ? ORDER BY id DESC";
+        let sql = "SELECT id, name, created_at, expires_at, last_used_at, (SELECT name FROM saved WHERE id = agent_id)
+                   FROM api_tokens WHERE user_id = ? ORDER BY id DESC";
         self.state.read(|db| {
             db.all(sql, [user_id], |row| {
-                let (id, name, created_at, expires_at, last_used_at) = row.try_into()?;
-                Ok(ApiToken { id, name, created_at, expires_at, last_used_at })
+                let (id, name, created_at, expires_at, last_used_at, agent) = row.try_into()?;
+                Ok(ApiToken { id, name, agent, created_at, expires_at, last_used_at })
             })
         })
     }
@@ -77,12 +85,24 @@ impl Access {
     }
 
     pub fn token_user(&self, token: &str) -> Result<Option<User>> {
+        match self.token_holder(token)? {
+            Some((_, Some(_))) => Err(Error::new(
+                Code::Forbidden,
+                "This token is scoped to an agent, so it works only at /mcp.",
+            )),
+            holder => Ok(holder.map(|(user, _)| user)),
+        }
+    }
+
+    /// Its user, and the id of the agent that it is scoped to.
+    pub fn token_holder(&self, token: &str) -> Result<Option<(User, Option<i64>)>> {
         let hash = hash_secret(token);
-        let sql = "SELECT users.*, last_used_at FROM api_tokens JOIN users ON users.id = user_id
+        let sql = "SELECT users.*, last_used_at, agent_id FROM api_tokens JOIN users ON users.id = user_id
                    WHERE token_hash = ? AND expires_at > ?";
-        let with_use =
-            |row: &rusqlite::Row| Ok((user_from(row)?, row.get::<_, Option<Timestamp>>("last_used_at")?));
-        let Some((user, last_used_at)) =
+        let with_use = |row: &rusqlite::Row| {
+            Ok((user_from(row)?, row.get::<_, Option<Timestamp>>("last_used_at")?, row.get("agent_id")?))
+        };
+        let Some((user, last_used_at, agent)) =
             self.state.read(|db| db.find(sql, params![hash, Timestamp::now()], with_use))?
         else {
             return Ok(None);
@@ -92,6 +112,6 @@ impl Access {
             // A full disk must not stop anyone from reading.
             let _ = self.state.write(|db| db.run(sql, params![Timestamp::now(), hash]));
         }
-        Ok(Some(user))
+        Ok(Some((user, agent)))
     }
 }

@@ -1,7 +1,7 @@
 //! The one resolver from a name in SQL to a table that the caller may read. To the caller, no other
 //! table exists: not as a match, a collision or a suggestion.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use rusqlite::{Connection, params};
 
@@ -66,7 +66,20 @@ pub(super) struct Found {
 
 impl Catalog {
     pub fn resolve(&self, actor: &Actor, statement: &Statement) -> Result<Scope> {
-        self.state.read_as(actor, |db, rights| {
+        self.resolve_among(actor, statement, None)
+    }
+
+    /// With `only`, as if no other table existed.
+    pub fn resolve_among(
+        &self,
+        actor: &Actor,
+        statement: &Statement,
+        only: Option<&HashSet<i64>>,
+    ) -> Result<Scope> {
+        self.state.read(|db| {
+            let mut rights = Rights::load(db, actor)?;
+            rights.only_tables = only.cloned();
+            let rights = &rights;
             let mut scope = Scope { tables: Vec::new(), listed: Vec::new(), rights: rights.key(db)? };
             let mut seen = HashMap::<_, usize>::new();
             for reference in &statement.tables {
@@ -164,7 +177,9 @@ fn unknown(db: &Connection, rights: &Rights, dotted: &str) -> Result<Error> {
     let dotted: String = dotted.chars().take(300).collect();
     let error = Error::new(Code::UnknownTable, format!("There is no table {dotted}."));
     let trashed = "SELECT 1 FROM tables WHERE (name = ?1 OR leaf = ?1) AND deleted_at NOT NULL AND (?2 OR ?3 IN (owner_id, deleted_by))";
-    if db.exists(trashed, params![dotted, rights.actor.is_admin(), rights.actor.id()])? {
+    if rights.only_tables.is_none()
+        && db.exists(trashed, params![dotted, rights.actor.is_admin(), rights.actor.id()])?
+    {
         return Ok(error.with_hint("It is in the trash."));
     }
     if let Some(renamed) =

@@ -100,7 +100,11 @@ impl Grants {
             }
             _ => find(app, actor, name, self.folder).or_else(|error| {
                 app.library
-                    .named(actor, &[Kind::Dashboard, Kind::Workflow, Kind::Flow, Kind::Metrics], name)
+                    .named(
+                        actor,
+                        &[Kind::Dashboard, Kind::Workflow, Kind::Flow, Kind::Metrics, Kind::Agent],
+                        name,
+                    )
                     .map_err(|_| error)
             }),
         };

@@ -1,6 +1,7 @@
 //! The command line. Commands work on the data directory itself, whether or not the server is running.
 //! Results go to stdout; progress, notes and errors go to stderr.
 
+mod assistant;
 mod audit;
 mod backup;
 mod connect;
@@ -86,7 +87,7 @@ enum Command {
     Notices(user::Listed),
     /// Run one read-only SQL statement, and print every row
     Query(query::RunQuery),
-    /// Create or update flows, workflows, metrics and dashboards from TOML files
+    /// Create or update flows, workflows, metrics, dashboards and agents from TOML files
     Apply(definitions::Apply),
     /// Write them all as TOML files
     Export(definitions::Export),
@@ -96,6 +97,15 @@ enum Command {
     Run(run::Run),
     /// Query shared metrics
     Metric(run::Metric),
+    /// Add, test and delete language models
+    #[command(subcommand)]
+    Model(assistant::ModelCommand),
+    /// Have a model write SQL for a question, and print it without running it
+    Ask(assistant::Ask),
+    /// Have a model draft a table's missing descriptions
+    Describe(assistant::Describe),
+    /// Put a question to an agent
+    Chat(assistant::Chat),
     /// Find, describe, restore and delete tables
     Table(table::Table),
     /// List and cancel runs
@@ -227,6 +237,10 @@ fn run(Cli { settings, command }: Cli) -> Result<()> {
         Command::Saved(command) => command.run(&app),
         Command::Run(command) => command.run(&app),
         Command::Metric(command) => command.run(&app),
+        Command::Model(command) => command.run(&app),
+        Command::Ask(command) => command.run(&app),
+        Command::Describe(command) => command.run(&app),
+        Command::Chat(command) => command.run(&app),
         Command::Table(command) => command.run(&app),
         Command::Runs(command) => command.run(&app),
         Command::User(command) => command.run(&app),

@@ -7,7 +7,7 @@ use humantime_serde::re::humantime::parse_duration;
 
 use super::pair;
 use super::terminal::{Listing, list, note, say};
-use crate::access::{AccountChange, Identity};
+use crate::access::{AccountChange, Identity, Kind};
 use crate::actor::{Actor, Role, User};
 use crate::app::App;
 use crate::datasets::count;
@@ -84,6 +84,9 @@ pub enum TokenCommand {
         /// How long it lasts, as in 30d [default: the setting auth.token_lifetime]
         #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
         expires: Option<Duration>,
+        /// Let it work only at /mcp, with this agent's tools and allowed tables
+        #[arg(long, value_name = "NAME")]
+        agent: Option<String>,
     },
     /// List a user's tokens
     List {
@@ -172,12 +175,16 @@ impl TokenCommand {
     pub fn run(self, app: &App) -> Result<()> {
         let access = &app.access;
         match self {
-            Self::Create { user, name, expires } => {
-                access.create_token(OPERATOR, access.user(&user)?.id, &name, expires).map(|token| say(&token))
+            Self::Create { user, name, expires, agent } => {
+                let holder = access.user(&user)?;
+                let find =
+                    |name: String| app.library.named(&Actor::User(holder.clone()), &[Kind::Agent], &name);
+                let agent = agent.map(find).transpose()?.map(|agent| agent.id);
+                access.create_token(OPERATOR, holder.id, &name, expires, agent).map(|token| say(&token))
             }
             Self::List { user, listed } => list(
                 &access.tokens(OPERATOR, access.user(&user)?.id)?,
-                &["id", "name", "expires_at", "last_used_at"],
+                &["id", "name", "agent", "expires_at", "last_used_at"],
                 listed.format,
             ),
             Self::Revoke { id } => access.revoke_token(OPERATOR, id),

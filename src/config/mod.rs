@@ -44,6 +44,7 @@ pub struct Config {
     pub jobs: JobsConfig,
     pub browser: BrowserConfig,
     pub dashboards: DashboardsConfig,
+    pub assistant: AssistantConfig,
     pub audit: AuditConfig,
     pub outbound: OutboundConfig,
     pub oidc: OidcConfig,
@@ -146,6 +147,24 @@ pub struct BackupConfig {
 impl Default for BackupConfig {
     fn default() -> Self {
         Self { folder: "backups".into(), schedule: String::new(), keep: 7 }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AssistantConfig {
+    #[serde(with = "humantime_serde")]
+    pub timeout: Duration,
+    pub repairs: u32,
+    pub max_steps: usize,
+    pub max_rows: u64,
+    pub max_result_size: ByteSize,
+}
+
+impl Default for AssistantConfig {
+    fn default() -> Self {
+        let timeout = Duration::from_secs(5 * MINUTE);
+        Self { timeout, repairs: 2, max_steps: 16, max_rows: 200, max_result_size: ByteSize::kib(32) }
     }
 }
 
@@ -268,6 +287,7 @@ impl Default for Config {
             jobs: JobsConfig::default(),
             browser: BrowserConfig::default(),
             dashboards: DashboardsConfig::default(),
+            assistant: AssistantConfig::default(),
             backup: BackupConfig::default(),
             audit: AuditConfig::default(),
             outbound: OutboundConfig::default(),

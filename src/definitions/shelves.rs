@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::file::File;
 use crate::access::{Kind, Rights};
 use crate::actor::Actor;
+use crate::assistant::Assistant;
 use crate::dashboards::Dashboards;
 use crate::error::{Error, Result};
 use crate::metrics::Metrics;
@@ -157,11 +158,13 @@ pub fn in_order(
     workflows: &Arc<Workflows>,
     metrics: &Arc<Metrics>,
     dashboards: &Arc<Dashboards>,
+    assistant: &Arc<Assistant>,
 ) -> Vec<Box<dyn Kept>> {
     vec![
         Box::new(Plain(flows.clone(), Flows::review)),
         Box::new(Publishing(workflows.clone(), dashboards.clone())),
         Box::new(Plain(metrics.clone(), |metrics, actor, set| metrics.review(actor, &set.definition).err())),
         Box::new(Plain(dashboards.clone(), Dashboards::review)),
+        Box::new(Plain(assistant.clone(), Assistant::review)),
     ]
 }

@@ -82,6 +82,12 @@ impl Call {
         blocking(move || work(&caller)).await
     }
 
+    /// For work that reports through a channel of its own.
+    pub fn start(&self, work: impl FnOnce(&Caller) + Send + 'static) {
+        let caller = self.0.clone();
+        THREADS.spawn_blocking(move || work(&caller));
+    }
+
     pub async fn json<T: Serialize>(
         &self,
         work: impl FnOnce(&Caller) -> Result<T> + Send + 'static,

@@ -1,6 +1,7 @@
 //! The HTTP server. Handlers parse, call a service off the async workers, and reply.
 
 mod assets;
+mod assistant;
 mod audit;
 mod auth;
 mod backups;
@@ -12,6 +13,7 @@ mod datasets;
 mod download;
 mod flows;
 mod imports;
+mod mcp;
 mod monitoring;
 mod openapi;
 mod people;
@@ -83,6 +85,7 @@ pub fn serve(app: Arc<App>, listener: TcpListener, tls: Option<rustls::ServerCon
             .wrap(from_fn(trace::trace))
             .configure(monitoring::register)
             .service(api)
+            .service(mcp::service())
             .default_service(web::to(assets::serve))
     })
     // A closed connection then drops its handler, which cancels the query.

@@ -6,8 +6,9 @@ use utoipa::openapi::HttpMethod;
 use utoipa::{OpenApi, Path};
 
 use super::{
-    API, audit, backups, catalog, connections, dashboards, datasets, flows, imports, openapi, people, query,
-    runs, saved, schedules, secrets, session, sharing, sso, stores, sync, system, workbench, workflows,
+    API, assistant, audit, backups, catalog, connections, dashboards, datasets, flows, imports, openapi,
+    people, query, runs, saved, schedules, secrets, session, sharing, sso, stores, sync, system, workbench,
+    workflows,
 };
 
 /// The only routes that answer without a sign-in.
@@ -84,6 +85,8 @@ routes! {
         change_workflow list_changes publish_workflow list_publications get_published run_workflow list_run_queries;
     dashboards: add_dashboard get_dashboard change_dashboard open_widget query_widget export_widget list_options
         compile_metrics query_metrics add_metrics get_metrics change_metrics;
+    assistant: list_models save_model test_model delete_model ask list_generated generate_descriptions
+        judge_descriptions add_agent get_agent change_agent chat list_conversations get_conversation delete_conversation;
     schedules: list_schedules set_schedule remove_schedule list_notices read_notices;
 runs: list_runs get_run cancel_run get_rejects;
     people: list_principals list_users invite_user change_user renew_link transfer_objects list_user_tokens

@@ -54,6 +54,8 @@ pub struct NewToken {
     name: String,
     /// How long it lasts. The setting `auth.token_lifetime` by default.
     days: Option<u16>,
+    /// An agent's id. The token then works only at `/mcp`, with that agent's tools and allowed tables.
+    agent: Option<i64>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -167,7 +169,9 @@ pub async fn list_tokens(call: Call) -> Result<HttpResponse> {
 pub async fn create_token(call: Call, body: Json<NewToken>) -> Result<HttpResponse> {
     let lifetime = body.days.map(|days| std::time::Duration::from_hours(u64::from(days) * 24));
     call.json(move |c| {
-        Ok(CreatedToken { token: c.app.access.create_token(&c.actor, c.user.id, &body.name, lifetime)? })
+        Ok(CreatedToken {
+            token: c.app.access.create_token(&c.actor, c.user.id, &body.name, lifetime, body.agent)?,
+        })
     })
     .await
 }

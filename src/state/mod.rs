@@ -27,6 +27,7 @@ const MIGRATIONS: &[M] = &[
         include_str!("migrations/002/flows.sql"),
         include_str!("migrations/002/stores.sql"),
         include_str!("migrations/002/apps.sql"),
+        include_str!("migrations/002/assistant.sql"),
     )),
 ];
 

@@ -3,6 +3,7 @@
 mod support;
 
 mod apps;
+mod assistant;
 mod auth;
 mod backups;
 mod catalog;

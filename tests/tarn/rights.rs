@@ -257,6 +257,22 @@ fn table() -> Vec<(&'static str, &'static str, Value, &'static str)> {
         ("DELETE /grants/{id}", "", none.clone(), OWNERS),
         ("GET /audience", "/audience?kind=table&id=1", none.clone(), OWNERS),
         ("PUT /owner", "", json!({"kind": "table", "id": 1, "owner": "stranger"}), OWNERS),
+        ("GET /models", "", none.clone(), SIGNED_IN),
+        ("POST /models", "", json!({"name": "new", "settings": model()}), ADMIN),
+        ("POST /models/test", "", json!({"name": "new", "settings": model()}), ADMIN),
+        ("DELETE /models/{id}", "", none.clone(), ADMIN),
+        // These two stream their refusal at the gate.
+        ("POST /ask", "", json!({"question": "q"}), SIGNED_IN),
+        ("POST /agents/{id}/chat", "/agents/5/chat", json!({"question": "q"}), READERS),
+        ("GET /datasets/{id}/generated", "", none.clone(), READERS),
+        ("POST /datasets/{id}/generated", "", none.clone(), OWNERS),
+        ("PATCH /datasets/{id}/generated", "", json!({"accept": true, "drafts": []}), OWNERS),
+        ("POST /agents", "", json!({"definition": {"name": "CALLER"}}), WRITERS),
+        ("GET /agents/{id}", "/agents/5", none.clone(), READERS),
+        ("PUT /agents/{id}", "/agents/5", json!({"definition": {"name": "agent"}}), OWNERS),
+        ("GET /agents/{id}/conversations", "/agents/5/conversations", none.clone(), READERS),
+        ("GET /conversations/{id}", "", none.clone(), OWNER),
+        ("DELETE /conversations/{id}", "", none.clone(), OWNER),
         ("GET /secrets", "", none.clone(), SIGNED_IN),
         ("PUT /secrets/{name}", "", json!({"value": "v"}), WRITERS),
         ("DELETE /secrets/{name}", "/secrets/theirs", none.clone(), OWNER),
@@ -269,6 +285,10 @@ fn table() -> Vec<(&'static str, &'static str, Value, &'static str)> {
         ("GET /audit", "", none.clone(), ADMIN),
         ("GET /audit/export", "", none, ADMIN),
     ]
+}
+
+fn model() -> Value {
+    json!({"protocol": "openai", "url": "http://127.0.0.1", "model": "m", "sample_rows": false})
 }
 
 fn nowhere() -> Value {
@@ -330,6 +350,10 @@ fn scene() -> Scene {
             )
             .ok();
     }
+    clients[4].post("/models", json!({"name": "model", "settings": model()})).ok();
+    owner.post("/agents", json!({"definition": {"name": "agent"}})).ok();
+    owner.post("/grants", json!({"kind": "agent", "id": 5, "to": "readers", "level": "read"})).ok();
+    owner.post("/agents/5/chat", json!({"question": "q"}));
     owner.post("/workflows/2/publications", json!({"revision": 1})).ok();
     tarn.run(&["backup", "tarn-data/backups/tarn-20260101T000000.000Z.backup"]);
     wait_for_hot_copies(&tarn, 1);

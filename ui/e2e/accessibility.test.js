@@ -8,7 +8,7 @@ const app = openApp();
 const SCREENS = `/data /data/1 /data/flows /data/metrics /data/glossary /data/trash /data/import /workbench /workflows
   /dashboards /integrations /integrations/new /integrations/new?kind=postgres /integrations/apps /integrations/apps/new
   /runs /account /admin/users /admin/groups /admin/access /admin/audit /admin/activity /admin/storage /admin/backups
-  /manual/operating`.split(/\s+/);
+  /agents /agents/new /admin/models /manual/operating`.split(/\s+/);
 
 test("the demo fills the screens", async () => {
   const { page } = app;

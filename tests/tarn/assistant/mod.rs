@@ -128,7 +128,9 @@ fn ask_repairs_its_sql_shows_what_it_reads_and_runs_nothing() {
 #[test]
 fn among_many_tables_the_relevant_ones_are_sent() {
     let Scene { admin, model, server: _server, tarn: _tarn } = scene("openai", &[]);
-    (0..14).for_each(|n| drop(admin.import(&format!("a{n}"), "x\n1\n")));
+    for n in 0..14 {
+        admin.import(&format!("a{n}"), "x\n1\n");
+    }
     model.play([say("Which year?")]);
     assert_eq!(ask(&admin, "Which regions pay best?")["proposal"]["sql"], Value::Null);
     ["Table shop.orders", "Table hr.salaries", "4 more tables"]

@@ -1,4 +1,4 @@
-/** Flows, workflows, metrics and dashboards: definitions that are saved with revisions, in one way. */
+/** Flows, workflows, metrics, dashboards and agents: definitions that are saved with revisions, in one way. */
 
 import { keepPreviousData, queryOptions } from "@tanstack/react-query";
 import { api, byId, DATA, ok, queryClient, refreshData } from "./client";
@@ -12,14 +12,21 @@ export interface Definitions {
   workflow: Schemas["Workflow"];
   metrics: Schemas["MetricSet"];
   dashboard: Schemas["Dashboard"];
+  agent: Schemas["Agent"];
 }
 
 export type SavedKind = keyof Definitions;
 export type Saved<K extends SavedKind> = SavedSummary & { definition: Definitions[K] };
 
-const PATHS = { flow: "/flows", workflow: "/workflows", metrics: "/metrics", dashboard: "/dashboards" };
+const PATHS = {
+  flow: "/flows",
+  workflow: "/workflows",
+  metrics: "/metrics",
+  dashboard: "/dashboards",
+  agent: "/agents",
+};
 
-/** The four kinds' routes differ only in their definition, which the client's types cannot say. */
+/** The kinds' routes differ only in their definition, which the client's types cannot say. */
 const pathOf = (kind: SavedKind) => PATHS[kind] as "/flows";
 
 export const savedListQuery = (kind: SavedKind) =>

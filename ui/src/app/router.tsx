@@ -33,6 +33,11 @@ const admin = createRoute({
 const adminScreens = [
   createRoute({
     getParentRoute: () => admin,
+    path: "/models",
+    component: lazyRouteComponent(() => import("@/features/assistant/ModelsPage"), "ModelsPage"),
+  }),
+  createRoute({
+    getParentRoute: () => admin,
     path: "/activity",
     component: lazyRouteComponent(() => import("@/features/admin/system/ActivityPage"), "ActivityPage"),
   }),
@@ -148,6 +153,18 @@ const screens = [
     path: "/workflows/$id",
     params: savedId,
     component: lazyRouteComponent(() => import("@/features/workflows/WorkflowPage"), "WorkflowPage"),
+  }),
+  createRoute({
+    getParentRoute,
+    path: "/agents",
+    component: lazyRouteComponent(() => import("@/features/saved/ListPages"), "AgentsPage"),
+  }),
+  createRoute({
+    getParentRoute,
+    path: "/agents/$id",
+    params: savedId,
+    validateSearch: (search): { chat?: number } => ({ chat: integer(search.chat) }),
+    component: lazyRouteComponent(() => import("@/features/assistant/AgentPage"), "AgentPage"),
   }),
   createRoute({
     getParentRoute,

@@ -4,6 +4,7 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { KeyRound, Plus } from "lucide-react";
 import { useState } from "react";
 import { api, ok } from "@/api/client";
+import { savedListQuery } from "@/api/saved";
 import type { ApiToken } from "@/api/types";
 import { viewedUser } from "@/api/viewAs";
 import { Button } from "@/components/Button";
@@ -11,12 +12,12 @@ import { CopyField } from "@/components/CopyField";
 import { ActionDialog, Dialog } from "@/components/Dialog";
 import { TextField } from "@/components/Field";
 import { Clipped, List, type ListColumn } from "@/components/List";
-import { Code } from "@/components/Notice";
+import { Badge, Code } from "@/components/Notice";
 import { Card } from "@/components/Page";
 import { Select } from "@/components/Select";
 import { Empty, Loaded } from "@/components/States";
 import { When } from "@/components/When";
-import { API_ROOT } from "@/lib/address";
+import { API_ROOT, fullAddress } from "@/lib/address";
 import { Expiry, RevokeTokenDialog, refreshTokens, TOKENS } from "./tokens";
 
 const LIFETIMES = [
@@ -28,15 +29,21 @@ const LIFETIMES = [
 function NewTokenDialog({ onClose }: { onClose(): void }) {
   const [name, setName] = useState("");
   const [days, setDays] = useState(0);
+  const [agent, setAgent] = useState(0);
+  const agents = useQuery(savedListQuery("agent")).data ?? [];
+  const scopes = agents.map(({ id, name }) => ({ value: id, label: `Only the agent ${name}, over MCP` }));
   const create = useMutation({
-    mutationFn: () => ok(api.POST("/tokens", { body: { name: name.trim(), days: days || undefined } })),
+    mutationFn: () =>
+      ok(api.POST("/tokens", { body: { name: name.trim(), days: days || undefined, agent: agent || undefined } })),
     onSuccess: refreshTokens,
     gcTime: 0,
   });
   if (create.data) {
     return (
       <Dialog title="Copy your token" onClose={onClose} footer={<Button onClick={onClose}>Done</Button>}>
-        <p className="text-muted">It is shown only once. Anyone who has it can act as you.</p>
+        <p className="text-muted">
+          It is shown only once. Anyone who has it can {agent ? "query that agent's tables" : "act"} as you.
+        </p>
         <CopyField label="Token" value={create.data.token} />
       </Dialog>
     );
@@ -65,6 +72,16 @@ function NewTokenDialog({ onClose }: { onClose(): void }) {
         value={days}
         onChange={(days) => setDays(days)}
       />
+      {scopes.length > 0 && (
+        <Select
+          inlineLabel
+          label="Scope"
+          className="h-8"
+          options={[{ value: 0, label: "All that you can do" }, ...scopes]}
+          value={agent}
+          onChange={(id) => setAgent(id)}
+        />
+      )}
       <button type="submit" hidden />
     </ActionDialog>
   );
@@ -78,7 +95,12 @@ export function TokensTab() {
     {
       title: "Name",
       width: "minmax(0,1fr)",
-      cell: (token) => <Clipped className="font-medium text-ink">{token.name}</Clipped>,
+      cell: (token) => (
+        <>
+          <Clipped className="font-medium text-ink">{token.name}</Clipped>
+          {token.agent && <Badge>MCP only: {token.agent}</Badge>}
+        </>
+      ),
     },
     { title: "Created", width: "120px", cell: (token) => <When time={token.created_at} /> },
     {
@@ -108,7 +130,7 @@ export function TokensTab() {
           <a className="link" href={`${API_ROOT}/openapi.json`} target="_blank" rel="noreferrer">
             the API
           </a>
-          .
+          , or to the MCP server at <Code>{fullAddress("/mcp")}</Code>.
         </p>
         {!viewedUser && (
           <Button variant="primary" icon={Plus} onClick={() => setCreating(true)}>

@@ -1,6 +1,6 @@
 /** The admin's screens, for their navigation and the palette. */
 
-import { Archive, Gauge, HardDrive, KeyRound, ScrollText, UserRound, UsersRound } from "lucide-react";
+import { Archive, Gauge, HardDrive, KeyRound, ScrollText, Sparkles, UserRound, UsersRound } from "lucide-react";
 
 export const ADMIN_PAGES = [
   { heading: "IAM", title: "Users", to: "/admin/users", icon: UserRound },
@@ -10,4 +10,5 @@ export const ADMIN_PAGES = [
   { heading: "Activity", title: "Running now", to: "/admin/activity", icon: Gauge },
   { heading: "System", title: "Storage", to: "/admin/storage", icon: HardDrive },
   { heading: "System", title: "Backups", to: "/admin/backups", icon: Archive },
+  { heading: "System", title: "Models", to: "/admin/models", icon: Sparkles },
 ] as const;

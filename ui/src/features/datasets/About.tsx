@@ -17,6 +17,7 @@ import { Select } from "@/components/Select";
 import { copyText, toastError } from "@/components/Toasts";
 import { When } from "@/components/When";
 import { SyncedFrom } from "@/features/apps/SyncedFrom";
+import { GeneratedDescriptions } from "@/features/assistant/GeneratedDescriptions";
 import { Figure, OriginMark, STATUS_OPTIONS, StatusBadge } from "@/features/catalog/marks";
 import { MadeBy } from "@/features/prep/PreparedTable";
 import { formatBytes, formatCount } from "@/lib/format";
@@ -125,6 +126,7 @@ export function About({ dataset, onHandOver }: { dataset: Dataset; onHandOver():
         ) : (
           <p className="whitespace-pre-wrap wrap-anywhere">{description || <span className="text-faint">None</span>}</p>
         )}
+        <GeneratedDescriptions dataset={dataset} />
       </Section>
       <Section title="Tags">
         <Tags dataset={dataset} />

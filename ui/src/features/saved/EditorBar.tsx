@@ -93,7 +93,7 @@ export function EditorBar<K extends SavedKind>({
   const offered: (BarAction | false | undefined)[] = [
     ...more,
     editing && { title: "Name and description", icon: Pencil, run: opens("details") },
-    owns && kind !== "metrics" && { title: "Schedule", icon: CalendarClock, run: editSchedule },
+    owns && kind !== "metrics" && kind !== "agent" && { title: "Schedule", icon: CalendarClock, run: editSchedule },
     saved && { title: "Revisions", icon: History, run: opens("revisions") },
     saved && { title: "Lineage", icon: GitFork, run: opens("lineage") },
     saved && canWrite && { title: "Save as a copy", icon: CopyPlus, run: opens("copy") },

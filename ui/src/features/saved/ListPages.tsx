@@ -38,6 +38,10 @@ const PURPOSES: Record<SavedKind, { summary: string; first: string }> = {
     summary: "Charts, numbers and tables that follow their data.",
     first: "Arrange saved queries, workflows and metrics on one page, with filters.",
   },
+  agent: {
+    summary: "Assistants that answer from the tables you allow, and show their sources.",
+    first: "Give it a prompt and a few tables, then ask it questions or share it.",
+  },
 };
 
 const within = (item: SavedSummary, folder: string) => `${item.folder}/`.startsWith(`${folder}/`);
@@ -112,20 +116,21 @@ function useColumns(kind: SavedKind): ListColumn<SavedSummary>[] {
       width: "100px",
       cell: ({ published }) => (published ? <Badge tone="success">Version {published}</Badge> : <Badge>Draft</Badge>),
     },
-    kind !== "metrics" && {
-      title: "Schedule",
-      width: "minmax(0,1.1fr)",
-      cell({ id }) {
-        const schedule = schedules?.find(({ object }) => object.kind === kind && object.id === id);
-        if (!schedule) return schedules && <span className="text-faint">On demand</span>;
-        return (
-          <>
-            {schedule.failure && <Badge tone="danger">Failing</Badge>}
-            <span className="truncate">{schedule.paused ? "Paused" : <TimingText schedule={schedule} />}</span>
-          </>
-        );
+    kind !== "metrics" &&
+      kind !== "agent" && {
+        title: "Schedule",
+        width: "minmax(0,1.1fr)",
+        cell({ id }) {
+          const schedule = schedules?.find(({ object }) => object.kind === kind && object.id === id);
+          if (!schedule) return schedules && <span className="text-faint">On demand</span>;
+          return (
+            <>
+              {schedule.failure && <Badge tone="danger">Failing</Badge>}
+              <span className="truncate">{schedule.paused ? "Paused" : <TimingText schedule={schedule} />}</span>
+            </>
+          );
+        },
       },
-    },
     {
       title: "Owner",
       width: "96px",
@@ -198,5 +203,6 @@ function ListPage({ kind, folder }: { kind: SavedKind; folder?: string }) {
 
 export const FlowsPage = () => <ListPage kind="flow" />;
 export const MetricsPage = () => <ListPage kind="metrics" />;
+export const AgentsPage = () => <ListPage kind="agent" />;
 export const DashboardsPage = () => <ListPage kind="dashboard" />;
 export const WorkflowsPage = () => <ListPage kind="workflow" folder={useSearch({ from: "/app/workflows" }).folder} />;

@@ -46,7 +46,7 @@ export function Open<K extends SavedKind>({ kind, id, editor: Editor }: OpenProp
     <Page title={label} parent={<Link to={list}>{title}</Link>}>
       <Card>
         {shown === NEW ? (
-          <NoAccess>Only analysts and admins can make a {noun}.</NoAccess>
+          <NoAccess>Only analysts and admins can make {noun}s.</NoAccess>
         ) : (
           <Loaded query={query} what={`this ${noun}`}>
             {() => null}

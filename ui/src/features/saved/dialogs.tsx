@@ -119,6 +119,7 @@ const LEFT_BEHIND: Record<SavedKind, string> = {
   workflow: "Tables that it saved stay.",
   metrics: "Its table stays.",
   dashboard: "The queries, workflows and metrics that it shows stay.",
+  agent: "Every conversation with it, and each token that is scoped to it, is deleted too.",
 };
 
 export function DeleteDialog({

@@ -1,6 +1,6 @@
 /** How each kind of saved definition is named, drawn and reached. */
 
-import { Gauge, LayoutDashboard, Network, Workflow } from "lucide-react";
+import { Bot, Gauge, LayoutDashboard, Network, Workflow } from "lucide-react";
 import type { SavedKind } from "@/api/saved";
 
 export const SAVED_KINDS = {
@@ -8,6 +8,7 @@ export const SAVED_KINDS = {
   workflow: { noun: "workflow", label: "Workflow", title: "Data Workflows", icon: Network, list: "/workflows" },
   metrics: { noun: "metric set", label: "Metric set", title: "Metrics", icon: Gauge, list: "/data/metrics" },
   dashboard: { noun: "dashboard", label: "Dashboard", title: "Dashboards", icon: LayoutDashboard, list: "/dashboards" },
+  agent: { noun: "agent", label: "Agent", title: "Agents", icon: Bot, list: "/agents" },
 } as const;
 
 /** The id of one that has not been saved yet. */

@@ -60,6 +60,7 @@ export const KINDS: Record<ObjectKind, Kind> = {
   workflow: saved("workflow", "See it and query it, on tables that they can read"),
   metrics: saved("metrics", "Query its metrics, if they can read its table"),
   dashboard: saved("dashboard", "View it, with their own access to data unless it runs as its owner"),
+  agent: saved("agent", "Talk to it, about those of its tables that they can read"),
 };
 
 export const objectKey = ({ kind, id }: SharedObject) => `${kind}-${id}`;

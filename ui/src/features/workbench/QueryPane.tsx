@@ -1,9 +1,10 @@
 /** One tab's editor and result. It stays mounted while another tab is shown, which keeps its undo history. */
 
-import { Gauge, ListTree, Play, Square, WandSparkles } from "lucide-react";
-import { type RefObject, useEffect, useImperativeHandle, useRef, useState } from "react";
+import { Gauge, ListTree, Play, Sparkles, Square, WandSparkles } from "lucide-react";
+import { lazy, type RefObject, useEffect, useImperativeHandle, useRef, useState } from "react";
 import { useSession } from "@/api/session";
 import type { TableSchema } from "@/api/types";
+import { viewedUser } from "@/api/viewAs";
 import { useCommands } from "@/commands/registry";
 import { Button } from "@/components/Button";
 import { Select } from "@/components/Select";
@@ -21,6 +22,8 @@ import { type Draft, toRun } from "./drafts";
 import { ExportProgress } from "./ExportMenu";
 import { ResultPanel } from "./ResultPanel";
 import { runOf } from "./runs";
+
+const AskPanel = lazy(() => import("@/features/assistant/AskPanel"));
 
 const LIMITS = [1000, 10_000, 100_000, 1_000_000].map((value) => ({ value, label: `${formatCount(value)} rows` }));
 
@@ -42,6 +45,8 @@ export function QueryPane({ draft, active, tables, editorRef, onChange }: QueryP
   const [limit, setLimit] = useSaved("row-limit", 10_000);
   const [hasSelection, setHasSelection] = useState(false);
   const [error, setError] = useState<{ offset: number; line: number; column: number }>();
+  // Once opened it stays mounted, which keeps its conversation.
+  const [asking, setAsking] = useState<boolean>();
   const text = useLatest(draft.sql);
   const running = query.status === "running" || sorting !== undefined || counting;
   const direct = draft.connection !== undefined;
@@ -75,6 +80,11 @@ export function QueryPane({ draft, active, tables, editorRef, onChange }: QueryP
     // The space around a selection may be what ends a comment.
     const start = from + sql.length - sql.trimStart().length;
     editor.current.replace({ from: start, to: start + sql.trim().length }, formatSql(sql.trim()));
+  }
+  function adopt(sql: string, andRun: boolean) {
+    editor.current?.replace({ from: 0, to: text.current.length }, sql);
+    editor.current?.goTo(sql.length);
+    if (andRun) void start();
   }
   const tidy = () => void format().catch(toastError);
   const analyze = () => void start("EXPLAIN ANALYZE");
@@ -117,6 +127,14 @@ export function QueryPane({ draft, active, tables, editorRef, onChange }: QueryP
             disabled: blank || direct,
             run: tidy,
           },
+          {
+            group,
+            title: "Ask in English",
+            icon: Sparkles,
+            keys: "mod+shift+e",
+            disabled: !!viewedUser,
+            run: () => setAsking(!asking),
+          },
           { group, title: "Cancel the query", icon: Square, keys: "mod+.", disabled: !running, run: run.cancel },
           { group, title: "Complete a name", keys: "ctrl+space" },
           { group, title: "Leave the editor", keys: "escape tab" },
@@ -131,72 +149,100 @@ export function QueryPane({ draft, active, tables, editorRef, onChange }: QueryP
   );
 
   return (
-    <div hidden={!active} className="flex min-h-0 grow flex-col bg-surface">
-      <div className="flex max-h-[70%] shrink-0 flex-col" style={{ height }}>
-        <SqlEditor
-          ref={editor}
-          label="SQL"
-          value={draft.sql}
-          tables={direct ? remote.tables : tables}
-          direct={direct}
-          onChange={(sql) => onChange({ sql })}
-          onSelect={setHasSelection}
-        />
-        <div className="flex h-11 shrink-0 items-center gap-1 overflow-x-auto px-3 [scrollbar-width:none]">
-          <Button variant="primary" icon={Play} className="mr-1" disabled={blank} onClick={() => void start()}>
-            {hasSelection ? "Run selection" : "Run"}
-          </Button>
-          <ConnectionPicker draft={draft} onChange={(connection) => onChange({ connection })} />
-          {/* These know only Tarn's own dialect. */}
-          {!direct && (
-            <>
-              {" "}
-              <Button variant="ghost" icon={ListTree} disabled={blank} onClick={() => void start("EXPLAIN")}>
-                Explain
-              </Button>
+    <div hidden={!active} className="flex min-h-0 grow bg-surface">
+      <div className="flex min-w-0 grow basis-0 flex-col">
+        <div className="flex max-h-[70%] shrink-0 flex-col" style={{ height }}>
+          <SqlEditor
+            ref={editor}
+            label="SQL"
+            value={draft.sql}
+            tables={direct ? remote.tables : tables}
+            direct={direct}
+            onChange={(sql) => onChange({ sql })}
+            onSelect={setHasSelection}
+          />
+          <div className="flex h-11 shrink-0 items-center gap-1 overflow-x-auto px-3 [scrollbar-width:none]">
+            <Button variant="primary" icon={Play} className="mr-1" disabled={blank} onClick={() => void start()}>
+              {hasSelection ? "Run selection" : "Run"}
+            </Button>
+            <ConnectionPicker draft={draft} onChange={(connection) => onChange({ connection })} />
+            {!viewedUser && (
               <Button
                 variant="ghost"
-                icon={Gauge}
-                title="Run it, and time each step of the plan"
-                disabled={blank}
-                onClick={analyze}
+                icon={Sparkles}
+                aria-expanded={!!asking}
+                className="text-accent!"
+                onClick={() => setAsking(!asking)}
               >
-                Analyze
+                Ask
               </Button>
-              <Button variant="ghost" icon={WandSparkles} disabled={blank} onClick={tidy}>
-                Format
+            )}
+            {/* These know only Tarn's own dialect. */}
+            {!direct && (
+              <>
+                {" "}
+                <Button variant="ghost" icon={ListTree} disabled={blank} onClick={() => void start("EXPLAIN")}>
+                  Explain
+                </Button>
+                <Button
+                  variant="ghost"
+                  icon={Gauge}
+                  title="Run it, and time each step of the plan"
+                  disabled={blank}
+                  onClick={analyze}
+                >
+                  Analyze
+                </Button>
+                <Button variant="ghost" icon={WandSparkles} disabled={blank} onClick={tidy}>
+                  Format
+                </Button>
+              </>
+            )}
+            {running && (
+              <Button icon={Square} className="animate-appear" onClick={run.cancel}>
+                Cancel
               </Button>
-            </>
-          )}
-          {running && (
-            <Button icon={Square} className="animate-appear" onClick={run.cancel}>
-              Cancel
-            </Button>
-          )}
-          <Select
-            inlineLabel
-            className="ml-auto"
-            label="Show up to"
-            value={limit}
-            options={LIMITS}
-            onChange={setLimit}
-          />
+            )}
+            <Select
+              inlineLabel
+              className="ml-auto"
+              label="Show up to"
+              value={limit}
+              options={LIMITS}
+              onChange={setLimit}
+            />
+          </div>
         </div>
+        <Splitter
+          label="Editor height"
+          orientation="horizontal"
+          size={height}
+          min={110}
+          max={Math.round(innerHeight * 0.6)}
+          onResize={setHeight}
+        />
+        <section aria-label="Query result" className="flex min-h-0 grow basis-0 flex-col">
+          <Boundary key={runId} what="the result">
+            <ResultPanel draft={draft} run={run} active={active} errorPlace={errorPlace} onChange={onChange} />
+          </Boundary>
+          <ExportProgress run={run} />
+        </section>
       </div>
-      <Splitter
-        label="Editor height"
-        orientation="horizontal"
-        size={height}
-        min={110}
-        max={Math.round(innerHeight * 0.6)}
-        onResize={setHeight}
-      />
-      <section aria-label="Query result" className="flex min-h-0 grow basis-0 flex-col">
-        <Boundary key={runId} what="the result">
-          <ResultPanel draft={draft} run={run} active={active} errorPlace={errorPlace} onChange={onChange} />
-        </Boundary>
-        <ExportProgress run={run} />
-      </section>
+      {asking !== undefined && (
+        <aside hidden={!asking} aria-label="Ask in English" className="flex w-88 shrink-0 flex-col border-l">
+          <Boundary what="Ask">
+            <AskPanel
+              sql={draft.sql}
+              error={query.status === "failed" ? query.problem.message : undefined}
+              connection={async () =>
+                draft.connection === undefined ? undefined : (await findConnection(draft.connection)).name
+              }
+              onUse={adopt}
+              onClose={() => setAsking(false)}
+            />
+          </Boundary>
+        </aside>
+      )}
     </div>
   );
 }

@@ -1,8 +1,8 @@
 /** One SQL cell and its last result. Running it runs all that it reads, from the draft as it stands. */
 
 import { useMutation } from "@tanstack/react-query";
-import { Download, Play, Square } from "lucide-react";
-import { type ReactNode, useEffect, useRef } from "react";
+import { Download, Play, Sparkles, Square } from "lucide-react";
+import { lazy, type ReactNode, useEffect, useRef, useState } from "react";
 import { api, ok } from "@/api/client";
 import { ApiError, type Problem, toProblem } from "@/api/errors";
 import { useSession } from "@/api/session";
@@ -10,6 +10,7 @@ import { useCommands } from "@/commands/registry";
 import { Button } from "@/components/Button";
 import { Menu } from "@/components/Menu";
 import { Badge, ErrorNotice } from "@/components/Notice";
+import { Boundary } from "@/components/States";
 import type { SqlTable } from "@/editor/completion";
 import { errorSpan } from "@/editor/position";
 import { type EditorHandle, SqlEditor } from "@/editor/SqlEditor";
@@ -20,6 +21,8 @@ import { ExportItems } from "@/results/ExportItems";
 import { RowCount } from "@/results/RowCount";
 import { AS_ARROW, rowsOf } from "@/results/server";
 import type { Arguments, Report, Workflow } from "./model";
+
+const AskPanel = lazy(() => import("@/features/assistant/AskPanel"));
 
 const SHOWN_ROWS = 10_000;
 
@@ -89,6 +92,15 @@ export function SqlCell({
   };
   useCommands(active ? [{ group: "Workflow", title: "Run the cell", icon: Play, keys: "mod+enter", run: start }] : []);
 
+  const [asking, setAsking] = useState(false);
+  // The cell runs from the draft, which has new SQL only after the next render.
+  const [toRun, setToRun] = useState<string>();
+  useEffect(() => {
+    if (toRun !== sql) return;
+    setToRun(undefined);
+    start();
+  });
+
   const text = useLatest(sql);
   useEffect(() => {
     editor.current?.markError(problem?.line ? errorSpan(text.current, problem.line, problem.column ?? 1) : null);
@@ -109,6 +121,17 @@ export function SqlCell({
     <>
       <div className="flex h-9 items-center gap-1 border-b border-line-soft pr-1 pl-2">
         {header}
+        {!editing.readOnly && (
+          <Button
+            variant="ghost"
+            icon={Sparkles}
+            aria-label={`Ask for ${label}`}
+            aria-expanded={asking}
+            onClick={() => setAsking(!asking)}
+          >
+            Ask
+          </Button>
+        )}
         {run.isPending && (
           <Button variant="ghost" icon={Square} className="animate-appear" onClick={cancel}>
             Cancel
@@ -133,6 +156,24 @@ export function SqlCell({
       {error && (
         <div className="p-2 pt-0">
           <ErrorNotice error={new ApiError(error)} />
+        </div>
+      )}
+      {asking && (
+        <div className="flex h-96 flex-col border-t">
+          <Boundary what="Ask">
+            <AskPanel
+              sql={sql}
+              error={error ? error.message : undefined}
+              connection={async () =>
+                request.definition.queries?.find(({ name }) => name === request.query)?.connection ?? undefined
+              }
+              onUse={(written, andRun) => {
+                editing.onChange(written);
+                if (andRun) setToRun(written);
+              }}
+              onClose={() => setAsking(false)}
+            />
+          </Boundary>
         </div>
       )}
       {result && ran && (

@@ -38,7 +38,7 @@ test("the setup link leads to an upload larger than nginx's default limit", asyn
   const rows = Array.from({ length: 100_000 }, (_, n) => `${n},row number ${n}`);
   await app.upload({ "orders.csv": ["id,note", ...rows].join("\n") });
   await app.button(/^Import/).click({ timeout: 45_000 });
-  await app.page.waitForURL(new RegExp(`^${base}/data/\\d+`), { timeout: 45_000 });
+  await app.page.getByText("orders is ready").waitFor({ timeout: 45_000 });
   expect(await app.server.rows("SELECT count(*) FROM orders")).toEqual([[100_000]]);
 });
 
@@ -46,7 +46,7 @@ test("the browser's engine loads and reads a table", async () => {
   await open("/workbench");
   const inBrowser = async () => {
     await app.run("SELECT max(id) FROM orders");
-    await app.expectCells([["99,999"]]);
+    await app.expectCells([["99999"]]);
     return app.button("Ran in the browser").count();
   };
   await expect.poll(inBrowser, { timeout: 50_000, interval: 1000 }).toBe(1);

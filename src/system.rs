@@ -42,6 +42,7 @@ pub enum AreaName {
     State,
     Uploads,
     WorkInProgress,
+    Backups,
     HotCopies,
     Buckets,
     DashboardAnswers,
@@ -81,6 +82,8 @@ pub fn status(app: &App, actor: &Actor) -> Result<SystemStatus> {
     let store = |name, bytes| Area { name, bytes, limit: None };
     let cache = |name, bytes, limit: bytesize::ByteSize| Area { name, bytes, limit: Some(limit.as_u64()) };
     let parts = app.state.read(|db| db.value("SELECT coalesce(sum(bytes), 0) FROM parts", []))?;
+    // Their folder may be a share that is away, which should not hide the rest.
+    let backups = app.backups.list(actor).map_or(0, |list| list.files.iter().map(|file| file.bytes).sum());
     let (answers, snapshots) = app.dashboards.cached_bytes();
     Ok(SystemStatus {
         version: env!("CARGO_PKG_VERSION").into(),
@@ -93,6 +96,7 @@ pub fn status(app: &App, actor: &Actor) -> Result<SystemStatus> {
             store(AreaName::Uploads, size(&["uploads", "rejects"])),
             // Dashboards keep their snapshots in staging folders.
             store(AreaName::WorkInProgress, size(&["staging"]).saturating_sub(snapshots)),
+            store(AreaName::Backups, backups),
         ],
         caches: vec![
             cache(AreaName::HotCopies, size(&["hot"]), config.storage.hot_copy_budget),

@@ -208,6 +208,28 @@ fn an_admin_sees_and_stops_a_query() {
 }
 
 #[test]
+fn a_workflow_shows_as_a_query_when_tried_and_as_a_job_when_run() {
+    let tarn = Tarn::new();
+    let (_server, admin) = tarn.start();
+    let body = json!({"definition": {"name": "slow", "queries": [{"name": "q", "sql": ENDLESS}]}});
+    let first = |list: &str| admin.get("/system/activity").ok()[list].get(0).cloned();
+    std::thread::scope(|scope| {
+        let tried = scope.spawn(|| admin.post("/workflows/try", body.clone()));
+        let query = wait_for("the query", || first("queries"));
+        assert_eq!(query["text"], "Workflow slow");
+        admin.delete(&format!("/system/queries/{}", query["id"])).ok();
+        tried.join().unwrap().error("cancelled");
+    });
+
+    admin.post("/workflows", body).ok();
+    let started = admin.post("/workflows/1/runs", json!({}));
+    assert_eq!(first("runs").unwrap()["id"], started.ok()["id"]);
+    admin.post(&format!("/runs/{}/cancel", started.ok()["id"]), Value::Null).ok();
+    admin.finish(started);
+    assert_eq!(first("runs"), None);
+}
+
+#[test]
 fn disk_by_table_counts_each_file_once() {
     let tarn = Tarn::new();
     let stored = || tarn.files("parts").iter().map(|file| file.metadata().unwrap().len()).sum::<u64>();

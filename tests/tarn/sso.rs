@@ -204,3 +204,23 @@ fn the_proxy_is_used_unless_the_host_is_exempt() {
     reach(&provider, &[&authority], &[proxy]).unwrap();
     assert_has(&log(), &format!("{} Basic dXNlcjp3b3Jk", provider.issuer.trim_start_matches("https://")));
 }
+
+#[test]
+fn every_redirect_stays_below_the_prefix() {
+    let Some(provider) = Provider::start("localhost", false) else { return };
+    let tarn = provider.install(&["public_url=http://localhost/tarn"]);
+    let (server, _) = tarn.start();
+    provider.files.write("claims.json", json!({"sub": "u1", "preferred_username": "member"}).to_string());
+    let started = server.anonymous().raw("GET", "/tarn/api/v1/oidc/start?next=/workbench", b"");
+    assert_has(started.header("set-cookie"), "Path=/tarn/api/v1/oidc/callback");
+    let mut browser = server.anonymous();
+    browser.url.clear();
+    let answered = browser.raw("GET", started.header("location"), b"");
+    let callback = answered.header("location").strip_prefix("http://localhost").unwrap();
+    assert_eq!(
+        server.anonymous().raw("GET", callback, b"").header("location"),
+        "/tarn/sign-in?sso_error=expired"
+    );
+    let back = server.anonymous().header("cookie", started.header("set-cookie").split(';').next().unwrap());
+    assert_eq!(back.raw("GET", callback, b"").header("location"), "/tarn/workbench");
+}

@@ -41,7 +41,8 @@ async function check() {
   await app.page.locator("main :is(h1, h2, [role=tab])").first().waitFor({ state: "attached" });
   await expect.poll(() => app.page.getByRole("status", { name: /^Loading/ }).count()).toBe(0);
   await app.page.evaluate(axe.source);
-  expect(await app.page.evaluate(violations)).toEqual([]);
+  // A panel is dimmed while its data is on the way.
+  await expect.poll(() => app.page.evaluate(violations)).toEqual([]);
 }
 
 test.each(SCREENS)("%s passes axe", async (path) => {

@@ -4,7 +4,7 @@ import { catalogSteps } from "./support/catalog.js";
 
 const app = openApp();
 const { call, tableId, openTable, saveQuery, choose, confirm, become, expectTables } = catalogSteps(app);
-const folder = (name) => app.page.getByRole("treeitem", { name, exact: true });
+const folder = (name) => app.page.getByRole("treeitem").filter({ has: app.page.getByTitle(name, { exact: true }) });
 
 test("a search finds columns and descriptions, and its filters survive a reload", async () => {
   await app.server.importCsv("shop.orders", "order_id,freight_cost\n1,5\n");

@@ -50,7 +50,7 @@ describe.skipIf(!available)("connections", () => {
     );
     await app.page.goto("/integrations");
     await app.link("Add connection").click();
-    await app.link("PostgreSQL").click();
+    await app.link(/^PostgreSQL/).click();
     const { host, port, database: name } = shop.fields;
     const typed = { Name: "shop", Host: host, Port: port, Database: name, "User name": "tarn", Password: "wrong" };
     for (const [label, value] of Object.entries(typed)) await app.field(label).fill(value);

@@ -29,7 +29,7 @@ test("a source is added, crawled and queried, and an ambiguous column is settled
   });
   await app.page.goto("/data");
   await app.link("Add source").click();
-  await app.link("Folder on the server").click();
+  await app.link(/^Folder on the server/).click();
   await app.field("Name").fill("share");
   await app.field("Path").fill(path);
   await app.button("Save connection").click();

@@ -1,8 +1,9 @@
 import { expect, test } from "vitest";
 import { openApp } from "./support/app.js";
-import { downloaded } from "./support/workbench.js";
+import { call, downloaded } from "./support/workbench.js";
 
 const app = openApp();
+const ENDLESS = "SELECT sum(hash(i)) FROM range(1000000000000) AS t(i)";
 
 test("storage shows each table, and a failed read as a failure", async () => {
   await app.page.goto("/admin/storage");
@@ -20,7 +21,7 @@ test("storage shows each table, and a failed read as a failure", async () => {
 test("an admin stops a running query", async () => {
   app.allowStatus(409);
   const asking = app.page;
-  await app.run("SELECT sum(hash(i)) FROM range(1000000000000) AS t(i)");
+  await app.run(ENDLESS);
   app.page = await asking.context().newPage();
   await app.page.goto("/admin/activity");
   await app.button("Stop…").click();
@@ -28,6 +29,15 @@ test("an admin stops a running query", async () => {
   await app.see("No query is running");
   app.page = asking;
   await app.see(/cancelled/i);
+});
+
+test("an admin cancels a job", async () => {
+  const definition = { name: "slow", queries: [{ name: "q", sql: ENDLESS }] };
+  await call(app.page, "POST", "/workflows", { definition });
+  await call(app.page, "POST", "/workflows/1/runs", {});
+  await app.page.goto("/admin/activity");
+  await app.button(/^Cancel .*slow/).click();
+  await app.see("No job is running");
 });
 
 test("an admin makes and downloads a backup", async () => {

@@ -47,13 +47,14 @@ function UserMenu() {
   const { version } = useSession();
   const navigate = useNavigate();
   const trigger = (
-    <Button variant="ghost" aria-label={`Account menu: ${name}`} className="pr-1.5! pl-1!">
+    <Button variant="ghost" className="pr-1.5! pl-1!">
       <span
         aria-hidden
         className="grid size-5.5 place-items-center rounded-full bg-accent-soft text-xs font-semibold text-accent uppercase"
       >
         {[...name][0]}
       </span>
+      <span className="sr-only">Account menu:</span>
       <span className="max-w-32 truncate">{name}</span>
       <ChevronDown />
     </Button>

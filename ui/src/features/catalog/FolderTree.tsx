@@ -94,7 +94,6 @@ export function FolderTree({ folders, current }: { folders: Folder[]; current: s
               key={name}
               id={`${id}-${index}`}
               role="treeitem"
-              aria-label={name}
               aria-level={level}
               aria-expanded={expanded}
               aria-selected={name === current}

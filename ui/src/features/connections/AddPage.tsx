@@ -22,10 +22,12 @@ function Tile({ connector, preset }: { connector: Connector; preset?: string }) 
     <Link
       to="/integrations/new"
       search={{ kind: connector.kind, preset }}
-      aria-label={title}
       className="flex h-15 items-center gap-3 rounded-lg border px-3 hover:border-accent hover:bg-hover"
     >
-      <span className="grid size-9 shrink-0 place-items-center rounded-lg bg-accent-soft font-semibold text-accent">
+      <span
+        aria-hidden
+        className="grid size-9 shrink-0 place-items-center rounded-lg bg-accent-soft font-semibold text-accent"
+      >
         {title.slice(0, 2)}
       </span>
       <span className="min-w-0">

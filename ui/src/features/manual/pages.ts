@@ -7,8 +7,8 @@ export interface ManualPage {
 
 /** Any other page stands where the `*` is. */
 const ORDER = (
-  "install files catalog workbench sql connections buckets apps * schedules access operating backup settings limits " +
-  "troubleshooting api performance architecture"
+  "install files catalog workbench sql connections buckets apps flows workflows dashboards * definitions " +
+  "schedules access operating backup settings limits troubleshooting api performance architecture"
 ).split(" ");
 
 export function inOrder(pages: ManualPage[]): ManualPage[] {

@@ -168,7 +168,6 @@ export function TableTree({ tables, onInsert, onQuery, onInspect }: TableTreePro
                 key={row.key}
                 id={`${id}-${index}`}
                 role="treeitem"
-                aria-label={row.label}
                 aria-level={row.depth + 1}
                 aria-expanded={row.kind === "column" ? undefined : row.open}
                 aria-selected={index === active}

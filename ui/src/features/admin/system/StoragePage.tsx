@@ -21,6 +21,7 @@ const AREAS: Record<Area["name"], string> = {
   state: "Users, definitions and audit log",
   uploads: "Uploads and skipped rows",
   work_in_progress: "Work in progress",
+  backups: "Backups",
   hot_copies: "Hot copies of tables",
   buckets: "Files from buckets",
   dashboard_snapshots: "Dashboard snapshots",

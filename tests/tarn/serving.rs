@@ -222,6 +222,7 @@ fn a_workflow_shows_as_a_query_when_tried_and_as_a_job_when_run() {
     });
 
     admin.post("/workflows", body).ok();
+    admin.post("/workflows/1/publications", json!({"revision": 1})).ok();
     let started = admin.post("/workflows/1/runs", json!({}));
     assert_eq!(first("runs").unwrap()["id"], started.ok()["id"]);
     admin.post(&format!("/runs/{}/cancel", started.ok()["id"]), Value::Null).ok();

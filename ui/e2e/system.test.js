@@ -34,6 +34,7 @@ test("an admin stops a running query", async () => {
 test("an admin cancels a job", async () => {
   const definition = { name: "slow", queries: [{ name: "q", sql: ENDLESS }] };
   await call(app.page, "POST", "/workflows", { definition });
+  await call(app.page, "POST", "/workflows/1/publications", { revision: 1 });
   await call(app.page, "POST", "/workflows/1/runs", {});
   await app.page.goto("/admin/activity");
   await app.button(/^Cancel .*slow/).click();

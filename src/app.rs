@@ -199,5 +199,7 @@ impl App {
         if let Err(error) = self.audit.flush() {
             tracing::error!("Cannot write the audit log: {error}");
         }
+        // Nothing is lost if it fails.
+        let _ = self.state.tidy();
     }
 }

@@ -47,7 +47,7 @@ def flow(tarn: Tarn, folder: Path) -> None:
         tarn.run("apply", path)
         ours, theirs = median(lambda: tarn.run("run", name), 3), median(lambda: peer.execute(f"COPY ({sql}) TO '{folder / 'peer.parquet'}'"), 3)
         totals = "SELECT count(*), sum(net)::VARCHAR FROM "
-        assert json.loads(tarn.run("query", totals + name, "--format", "json"))["rows"] == [list(peer.sql(f"{totals} '{folder / 'peer.parquet'}'").fetchone())]
+        assert json.loads(tarn.run("query", totals + name, "--format", "json"))["rows"] == [list(peer.sql(f"{totals} '{folder / 'peer.parquet'}'").fetchall()[0])]
         report(work, ours, "DuckDB, from and to Parquet", theirs, floor=0.83)
 
 

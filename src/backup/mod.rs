@@ -211,9 +211,13 @@ impl Backups {
         sweep(folder, unfinished.path());
         run.progress
             .stage("Writing", parts.iter().map(|(_, bytes)| bytes).sum::<u64>() + snapshot.metadata()?.len());
-        let stored = parts
-            .iter()
-            .map(|(part, _)| Ok((format!("parts/{part}"), open_part(&self.state.dir.parts().join(part))?)));
+        // A failing disk is no time to refuse a backup of all the rest.
+        let mut faults = Vec::new();
+        let stored = parts.iter().filter_map(|(part, _)| {
+            let path = self.state.dir.parts().join(part);
+            let file = open_part(&path);
+            file.map_err(|error| faults.push(error)).ok().map(|file| Ok((format!("parts/{part}"), file)))
+        });
         archive::write(
             unfinished.as_file(),
             created_at,
@@ -222,6 +226,16 @@ impl Backups {
         )?;
         let size = unfinished.persist(&path).map_err(|failure| unwritable(failure.error))?.metadata()?.len();
         sync_folder(folder)?;
+        // The older ones may hold what this one lacks, so they stay.
+        if let Some(first) = faults.first() {
+            let message = format!(
+                "Wrote {} without {} that cannot be read. {first}",
+                path.display(),
+                crate::datasets::count(faults.len() as u64, "file")
+            );
+            return Err(Error::new(Code::DamagedData, message)
+                .with_hint("`tarn doctor` says which tables and versions they belong to."));
+        }
         if chosen.is_none() {
             self.files()?
                 .iter()

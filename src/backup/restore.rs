@@ -16,23 +16,24 @@ use crate::state::{DATABASE, DataDir, RESTORING, Sql, Timestamp, sync_folder};
 pub struct Restored {
     pub manifest: Manifest,
     pub paused_schedules: usize,
+    /// Those that were already damaged when the backup was made.
+    pub missing_files: usize,
     /// Where the data that was there has gone.
     pub replaced: Option<PathBuf>,
 }
 
 /// Nobody is signed in, and nothing that the original was about to do is done a second time.
-fn quieten(database: &Path, source: &Path, manifest: &Manifest) -> Result<usize> {
+/// Returns how many schedules it paused, and how many parts the backup lacks.
+fn quieten(database: &Path, source: &Path, manifest: &Manifest) -> Result<(usize, usize)> {
     let mut connection = Connection::open(database)?;
     let db = connection.transaction()?;
-    let mut listed = super::parts_in(&db)?.into_iter().map(|(path, _)| format!("parts/{path}"));
-    if db.value::<String>("PRAGMA quick_check", [])? != "ok"
-        || !listed.all(|name| manifest.files.contains_key(&name))
-    {
-        return Err(Error::new(
-            Code::DamagedData,
-            format!("The state in {} is damaged, or lists files that it lacks.", source.display()),
-        ));
+    if db.value::<String>("PRAGMA quick_check", [])? != "ok" {
+        return Err(Error::new(Code::DamagedData, format!("The state in {} is damaged.", source.display())));
     }
+    let missing_files = super::parts_in(&db)?
+        .iter()
+        .filter(|(path, _)| !manifest.files.contains_key(&format!("parts/{path}")))
+        .count();
     db.execute_batch(
         "DELETE FROM sessions; DELETE FROM links; DELETE FROM uploads; UPDATE notices SET send_at = NULL;
          DELETE FROM parts WHERE id NOT IN (SELECT part_id FROM version_parts)",
@@ -46,7 +47,7 @@ fn quieten(database: &Path, source: &Path, manifest: &Manifest) -> Result<usize>
         format!("from {}", manifest.created_at),
     )?;
     db.commit()?;
-    Ok(paused)
+    Ok((paused, missing_files))
 }
 
 pub fn verify(file: &Path, progress: &Progress) -> Result<Manifest> {
@@ -76,7 +77,7 @@ pub fn restore(file: &Path, root: &Path, overwrites: bool, progress: &Progress) 
     let checked = staging.path().join(RESTORING);
     fs::create_dir_all(checked.join("parts"))?;
     let manifest = archive::read(file, Some(&checked), progress)?;
-    let paused_schedules = quieten(&checked.join(DATABASE), file, &manifest)?;
+    let (paused_schedules, missing_files) = quieten(&checked.join(DATABASE), file, &manifest)?;
     sync_folder(&checked.join("parts"))?;
     progress.check()?;
 
@@ -108,5 +109,10 @@ pub fn restore(file: &Path, root: &Path, overwrites: bool, progress: &Progress) 
     }
     sync_folder(root)?;
     fs::remove_dir(&unpacked)?;
-    sync_folder(root).map(|()| Restored { manifest, paused_schedules, replaced: has_data.then_some(aside) })
+    sync_folder(root).map(|()| Restored {
+        manifest,
+        paused_schedules,
+        missing_files,
+        replaced: has_data.then_some(aside),
+    })
 }

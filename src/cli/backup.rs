@@ -90,7 +90,17 @@ impl Restore {
             ));
         }
         app.close();
-        Ok(())
+        match restored.missing_files {
+            0 => Ok(()),
+            missing => Err(Error::new(
+                Code::DamagedData,
+                format!(
+                    "The backup lacks {} that could not be read when it was made.",
+                    count(missing as u64, "file")
+                ),
+            )
+            .with_hint("All else is restored. `tarn doctor` says which tables and versions need them.")),
+        }
     }
 }
 

@@ -139,6 +139,17 @@ impl Export {
         write().map_err(|cause| {
             Error::invalid(format!("Cannot write to {}: {cause}.", self.folder.display()))
         })?;
+        let mut present = Vec::new();
+        let _ = collect(&self.folder, &mut present);
+        for other in present
+            .iter()
+            .filter(|other| files.iter().all(|file| self.folder.join(&file.name) != Path::new(&other.name)))
+        {
+            note(&format!(
+                "note: {} is not from this export, and applying the folder would apply it too.",
+                other.name
+            ));
+        }
         say(&format!("Wrote {} to {}.", count(files.len() as u64, "definition"), self.folder.display()));
         Ok(())
     }

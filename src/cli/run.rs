@@ -54,7 +54,7 @@ pub struct Metric {
     /// A named filter
     #[arg(long = "filter", value_name = "NAME", value_delimiter = ',')]
     filters: Vec<String>,
-    /// Only where a dimension has this value
+    /// Only where a dimension has this value. Repeat it for each of several
     #[arg(long = "where", value_name = "DIMENSION=VALUE", value_parser = pair)]
     conditions: Vec<(String, String)>,
     /// Print the SQL, and run nothing
@@ -146,11 +146,12 @@ impl Metric {
             .metrics
             .get(actor, app.library.named(actor, &[Kind::Metrics], &self.name)?.id, None)?
             .definition;
-        let conditions = self
-            .conditions
+        let mut values = std::collections::BTreeMap::<_, Vec<_>>::new();
+        self.conditions
             .into_iter()
-            .map(|(name, value)| Condition::new(&name, Operator::Equals, vec![Scalar(value)]))
-            .collect();
+            .for_each(|(name, value)| values.entry(name).or_default().push(Scalar(value)));
+        let conditions =
+            values.into_iter().map(|(name, values)| Condition::new(&name, Operator::In, values)).collect();
         let mut query = MetricQuery {
             measures: self.measures,
             filters: self.filters,

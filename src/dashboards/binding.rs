@@ -43,6 +43,7 @@ pub struct View {
     pub dashboard: Dashboard,
     pub mandate: Mandate,
     pins: Pins,
+    saved_at: Timestamp,
     /// With a schedule, live results from this time on are shown again.
     pub refreshed_at: Option<Timestamp>,
 }
@@ -57,6 +58,36 @@ pub struct Binding {
 }
 
 impl View {
+    /// A parameter that has gone must not take its filter with it unnoticed, or the widget would show every row.
+    fn require_parameters(
+        &self,
+        db: &Connection,
+        id: i64,
+        workflow: &Workflow,
+        mapped: &BTreeMap<String, String>,
+    ) -> Result<()> {
+        let is_gone = |name: &String| workflow.parameters.iter().all(|parameter| parameter.name != *name);
+        let mut lost =
+            mapped.iter().find(|(name, filter)| !filter.is_empty() && is_gone(name)).map(|(name, _)| name);
+        let sql = "SELECT 1 FROM publications AS old JOIN publications AS next ON next.saved_id = old.saved_id AND next.number = old.number + 1
+                   JOIN revisions ON revisions.saved_id = old.saved_id AND revisions.number = old.revision, json_each(definition, '$.parameters')
+                   WHERE old.saved_id = ? AND value ->> 'name' = ? AND (? OR next.created_at >= ?)";
+        for filter in self.dashboard.filters.iter().filter(|filter| is_gone(&filter.name)) {
+            let is_settled = mapped.iter().any(|(name, to)| *name == filter.name || *to == filter.name);
+            if !is_settled
+                && db.exists(sql, rusqlite::params![id, filter.name, filter.fixed, self.saved_at])?
+            {
+                lost = Some(&filter.name);
+            }
+        }
+        lost.map_or(Ok(()), |name| {
+            Err(Error::invalid(format!(
+                "The workflow no longer has the parameter {name}, which a filter fed."
+            ))
+            .with_hint("Bind that filter to another parameter in this widget, or remove it."))
+        })
+    }
+
     /// Whoever put it on the dashboard could read it, so its viewers need no right to it. They need one to its data.
     fn source(&self, db: &Connection, reader: &Rights, kind: Kind, name: &str) -> Result<ObjectRef> {
         let found = self.pins.get(kind, name).map_or_else(
@@ -77,6 +108,7 @@ impl Dashboards {
                     dashboard: draft.clone(),
                     mandate: Mandate::own(actor),
                     pins: Pins::default(),
+                    saved_at: Timestamp::now(),
                     refreshed_at: None,
                 });
             }
@@ -99,6 +131,7 @@ impl Dashboards {
                 dashboard: saved.definition,
                 mandate,
                 pins: saved.pins,
+                saved_at: saved.written.1,
                 refreshed_at: db.find(sql, [id], |row| row.get(0))?,
             })
         })
@@ -151,17 +184,10 @@ impl Dashboards {
             }
             Source::Workflow { workflow, query: name, filters, fixed } => {
                 let published = state.read_as(reader, |db, rights| {
-                    self.workflows.published_for(db, rights, summary(db, rights, Kind::Workflow, workflow)?)
+                    let summary = summary(db, rights, Kind::Workflow, workflow)?;
+                    let (id, published) = (summary.id, self.workflows.published_for(db, rights, summary)?);
+                    view.require_parameters(db, id, &published.definition, filters).map(|()| published)
                 })?;
-                // A parameter that has gone must not take its filter or its fixed value with it unnoticed.
-                refuse_unknown(
-                    &published.definition.parameters,
-                    &filters
-                        .iter()
-                        .filter(|(_, to)| !to.is_empty())
-                        .map(|(name, _)| (name.clone(), crate::workflows::Given::Several(Vec::new())))
-                        .collect(),
-                )?;
                 for parameter in published
                     .definition
                     .parameters

@@ -154,7 +154,7 @@ impl Dashboards {
 
     fn in_force(&self, db: &Connection, rights: &Rights, id: i64) -> Result<Option<Published>> {
         let summary = SavedSummary::load(db, rights, Kind::Workflow.id(id))?;
-        summary.published.map(|_| self.workflows.published_for(db, rights, summary)).transpose()
+        summary.published.map(|_| self.workflows.shown_to(db, rights, summary)).transpose()
     }
 
     fn candidate(
@@ -179,7 +179,8 @@ impl Dashboards {
     ) -> Result<Changes> {
         let (workflow, reports) = self.candidate(actor, id, revision, progress)?;
         self.state().read_as(actor, |db, rights| {
-            let queries = compare(self.in_force(db, rights, id)?.as_ref(), &workflow, &reports);
+            let before = self.in_force(db, rights, id)?;
+            let queries = compare(before.as_ref(), &workflow, &reports);
             let (mut widgets, mut hidden_widgets) = (Vec::new(), 0);
             for dashboard in self.bound_to(db, id)? {
                 for widget in &dashboard.definition.widgets {
@@ -188,9 +189,18 @@ impl Dashboards {
                     else {
                         continue;
                     };
-                    let mut set = fixed
-                        .keys()
-                        .chain(filters.iter().filter(|(_, to)| !to.is_empty()).map(|(name, _)| name));
+                    let is_fed = |name: &&String| {
+                        filters.get(*name).map_or(
+                            dashboard.definition.filters.iter().any(|filter| filter.name == **name),
+                            |to| !to.is_empty(),
+                        )
+                    };
+                    let mut set = before
+                        .iter()
+                        .flat_map(|before| &before.definition.parameters)
+                        .map(|parameter| &parameter.name)
+                        .filter(is_fed)
+                        .chain(fixed.keys());
                     let breaks = change.change == Change::Removed
                         || set
                             .any(|name| workflow.parameters.iter().all(|parameter| parameter.name != *name))

@@ -41,12 +41,22 @@ impl Datasets {
     pub fn destination(&self, mandate: &Mandate, maker: Maker, name: &str) -> Result<Destination> {
         let made = self.state.read(|db| maker.table(db))?;
         let name = TableName::parse(made.as_deref().unwrap_or(name))?;
-        let base = self.base_for(&mandate.actor, &name)?.map(|(dataset, _)| dataset);
+        let base = self.base_for(&mandate.actor, &name).map_err(|error| match error.code {
+            Code::Conflict | Code::Forbidden if made.is_some() => Error::new(
+                Code::Forbidden,
+                format!("The owner of this {} may no longer change its table.", maker.object.kind),
+            )
+            .with_hint("The table's owner can let them edit it."),
+            _ => error,
+        })?;
+        let base = base.map(|(dataset, _)| dataset);
         if let Some(base) = &base {
             self.state.read(|db| {
                 let table = Kind::Table.id(base.id);
                 if made.is_none() {
-                    if base.origin != Origin::Prepared || base.made_by.is_some() {
+                    if base.origin != Origin::Prepared
+                        || base.made_by.is_some_and(|other| other != maker.object)
+                    {
                         return Err(Error::new(
                             Code::Conflict,
                             format!(

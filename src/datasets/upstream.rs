@@ -61,6 +61,7 @@ impl Upstream {
         Ok(Query {
             sql: format!("{rows} WHERE {column} >= {placeholder} OR {column} IS NULL"),
             params: query.params,
+            time_zone: None,
         })
     }
 }

@@ -142,12 +142,21 @@ impl Kept for Publishing {
     }
 
     fn written(&self, db: &Connection, rights: &Rights, summary: SavedSummary) -> Result<(Value, bool)> {
-        let is_draft = summary.published.is_none();
-        let workflow = if is_draft {
+        let (is_draft, object) = (summary.published.is_none(), summary.reference());
+        let mut workflow = if is_draft {
             self.0.read_for(db, rights, summary, None)?.definition
         } else {
             self.0.published_for(db, rights, summary)?.definition
         };
+        for name in workflow.queries.iter_mut().filter_map(|query| query.save_as.as_mut()) {
+            // Its table may have been renamed since.
+            let table = crate::datasets::Maker { object, output: name.clone() }.table(db)?;
+            if let Some(table) =
+                table.map(|name| saved::named(db, rights, Kind::Table, &name)).transpose()?.flatten()
+            {
+                *name = table.name;
+            }
+        }
         Ok((serde_json::to_value(without_ids(workflow))?, is_draft))
     }
 }

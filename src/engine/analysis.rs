@@ -156,6 +156,31 @@ impl Statement {
         self.has_word(&["pivot", "pivot_wider"])
     }
 
+    /// Whether it may bring values of several types into one column.
+    pub fn combines_types(&self) -> bool {
+        self.has_word(&[
+            "union",
+            "except",
+            "intersect",
+            "case",
+            "coalesce",
+            "if",
+            "ifnull",
+            "greatest",
+            "least",
+            "values",
+            "unpivot",
+            "full",
+            "[",
+            "list_value",
+        ])
+    }
+
+    /// Whether tomorrow it may give another result on the same rows.
+    pub fn depends_on_the_day(&self) -> bool {
+        self.is_volatile() || self.has_word(&["current_date", "today", "age"])
+    }
+
     pub fn has_window(&self) -> bool {
         let mut found = false;
         visit(&self.tree, &mut |node| found |= node["class"] == "WINDOW");

@@ -1,6 +1,7 @@
-// The two things that DuckDB's C API cannot do: register a file system, and show the syntax tree of a
-// PIVOT or an EXPLAIN. Every decision is made in Rust (files.rs, statement.rs).
+// The three things that DuckDB's C API cannot do: register a file system, show the syntax tree of a PIVOT or
+// an EXPLAIN, and keep decimals from being rounded. Every other decision is made in Rust (files.rs, statement.rs).
 
+#include "duckdb/function/cast/cast_function_set.hpp"
 #include "duckdb/main/capi_v2/capi_v2_internal.hpp"
 #include "duckdb/parser/statement/explain_statement.hpp"
 #include "duckdb/parser/statement/multi_statement.hpp"
@@ -85,12 +86,28 @@ SQLStatement &Innermost(SQLStatement &statement) {
 	return Innermost(*statement.Cast<MultiStatement>().statements.back());
 }
 
+// Where a UNION, a CASE or a coalesce meets two decimals that need over 38 digits together, DuckDB drops
+// decimals without a word, and every sum has 38. This keeps them, so that a value without room is an error.
+bool NeedMoreDigits(const LogicalType &a, const LogicalType &b) {
+	if (a.id() != LogicalTypeId::DECIMAL || b.id() != LogicalTypeId::DECIMAL || !a.HasParameters() || !b.HasParameters()) {
+		return false;
+	}
+	auto whole = [](const LogicalType &type) { return DecimalType::GetWidth(type) - DecimalType::GetScale(type); };
+	return MaxValue(whole(a), whole(b)) + MaxValue(DecimalType::GetScale(a), DecimalType::GetScale(b)) > 38;
+}
+
+bool KeepDecimals(LogicalTypeResolver &, const LogicalType &a, const LogicalType &b, LogicalType &result) {
+	result = LogicalType::DECIMAL(38, MaxValue(DecimalType::GetScale(a), DecimalType::GetScale(b)));
+	return true;
+}
+
 } // namespace
 
 extern "C" bool tarn_register_files(duckdb_v2_instance_handle instance, const void *files, TarnFileCalls calls) try {
 	auto &database = capiv2::Convert(instance)->GetDatabase();
 	database.GetFileSystem().RegisterSubSystem(make_uniq<TarnFileSystem>(files, calls));
-	return true;
+		CastFunctionSet::Get(database).RegisterCombineTypesRule({NeedMoreDigits, KeepDecimals});
+return true;
 } catch (...) {
 	return false;
 }

@@ -116,6 +116,10 @@ impl Compiler<'_> {
             Function::CountRows | Function::CountDistinct => {
                 return Ok((format!("count(DISTINCT {}){filter}", value.sql), None));
             }
+            // Numbers that have become text would rank 9 above 10.
+            Function::Minimum | Function::Maximum if value.family == Family::Text => {
+                return Err(Error::invalid("It is of text, which has no least or greatest amount."));
+            }
             Function::Minimum => "min",
             Function::Maximum => "max",
             _ if !value.family.is_number() => {

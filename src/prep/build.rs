@@ -11,7 +11,7 @@ use super::{Flows, distinct_tables};
 use crate::connectors::sql::Query;
 use crate::connectors::{Opened, Wait};
 use crate::datasets::Spool;
-use crate::engine::{Binding, sql};
+use crate::engine::{Binding, Session, sql};
 use crate::error::{Code, Error, Result};
 use crate::jobs::Context;
 use crate::query::Stored;
@@ -45,6 +45,30 @@ impl Ready {
     fn sql(&self) -> Result<String> {
         Ok(self.compiled.stages.sql(self.compiled.last()?, false))
     }
+}
+
+/// Names the step that a value failed in, by computing one step after another.
+fn blame(session: &Session, flow: &Flow, compiled: &Compiled, error: Error) -> Error {
+    if error.code != Code::QueryFailed || error.message.starts_with("Step ") {
+        return error.unplaced();
+    }
+    let fails = |step: &usize| {
+        let sql = format!(
+            "SELECT max(hash(COLUMNS(*))) FROM ({})",
+            compiled.stages.sql(compiled.steps[*step], false)
+        );
+        session
+            .query(&sql)
+            .and_then(|rows| rows.collect())
+            .is_err_and(|error| error.code == Code::QueryFailed)
+    };
+    // Its advice to change a setting does not apply.
+    let error = Error::new(error.code, error.message.split(", or SET ").next().unwrap_or_default());
+    flow.enabled()
+        .map(|(step, _)| step)
+        .find(fails)
+        .into_iter()
+        .fold(error, |error, step| error.context(flow.title_of(step)))
 }
 
 impl Flows {
@@ -144,7 +168,7 @@ impl Flows {
             run.staging.path(),
             &run.progress,
         );
-        Ok((stored.map_err(Error::unplaced)?, ready))
+        Ok((stored.map_err(|error| blame(&session, flow, &ready.compiled, error))?, ready))
     }
 
     /// None if it has to run here. The route then says why.
@@ -172,10 +196,16 @@ impl Flows {
                 }),
             }
         })?;
-        let Some(spooled) = spooled else {
+        let Some(mut spooled) = spooled else {
             ready.route = Route::local("The database does not accept the translated statement.");
             return Ok(None);
         };
+        spooled
+            .settled
+            .columns
+            .iter_mut()
+            .zip(&names)
+            .for_each(|(column, name)| column.name.clone_from(name));
         spooled.settled.require_numbers()?;
         run.log([format!("It ran on {}.", ready.route.connection.as_deref().unwrap_or_default())])?;
 
@@ -203,6 +233,8 @@ impl Flows {
             .engine
             .workshop(&[Binding { name: vec!["source".into()], source: stored.source() }], &run.progress)?;
         let statement = queries.engine.check(&format!("SELECT {} FROM source", list.join(", ")))?;
-        Stored::write(&session, &statement, &[], run.staging.path(), &run.progress).map(Some)
+        Stored::write(&session, &statement, &[], run.staging.path(), &run.progress)
+            .map(Some)
+            .map_err(Error::unplaced)
     }
 }

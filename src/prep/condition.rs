@@ -97,15 +97,27 @@ impl Condition {
         if self.ignore_case && family == Family::Text {
             std::iter::once(&mut column).chain(&mut values).for_each(|sql| *sql = format!("lower({sql})"));
         }
-        let is_day = |text: &str| {
-            matches!(family, Family::Timestamp | Family::Instant)
-                && moment(text.trim()).is_some_and(|(_, has_time)| !has_time)
+        let next_day = |text: &str| {
+            let (day, _) = moment(text.trim())
+                .filter(|(_, has_time)| !has_time && matches!(family, Family::Timestamp | Family::Instant))?;
+            Some(format!(
+                "DATE '{}'",
+                day.date().succ_opt()?.format("%F").to_string().trim_start_matches('+')
+            ))
         };
-        let against =
-            |at: usize| if is_day(texts[at]) { format!("CAST({column} AS DATE)") } else { column.clone() };
-        let compare = |operator: &str, at: usize| format!("{} {operator} {}", against(at), values[at]);
-        let among = || match texts.iter().all(|text| is_day(text) == is_day(texts[0])) {
-            true => format!("{} IN ({})", against(0), values.join(", ")),
+        // Not by a cast, which rounds the last nanosecond of a day up to the next.
+        let compare = |operator: &str, at: usize| {
+            let (value, next) = (&values[at], next_day(texts[at]));
+            match (operator, next) {
+                ("=", Some(next)) => format!("({column} >= {value} AND {column} < {next})"),
+                ("<>", Some(next)) => format!("({column} < {value} OR {column} >= {next})"),
+                ("<=", Some(next)) => format!("{column} < {next}"),
+                (">", Some(next)) => format!("{column} >= {next}"),
+                _ => format!("{column} {operator} {value}"),
+            }
+        };
+        let among = || match texts.iter().all(|text| next_day(text).is_none()) {
+            true => format!("{column} IN ({})", values.join(", ")),
             false => {
                 format!("({})", (0..texts.len()).map(|at| compare("=", at)).collect::<Vec<_>>().join(" OR "))
             }

@@ -5,7 +5,7 @@ use super::compile::Compiler;
 use super::family::Family;
 use super::stages::{Out, Ref};
 use crate::engine::sql::literal;
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::ingest::ColumnType;
 
 /// What an amount that was computed in floating point is rounded to.
@@ -55,6 +55,19 @@ impl Compiler<'_> {
         mark: Option<char>,
     ) -> Result<(String, String)> {
         let id = self.at(column).id.clone();
+        let signs = format!(
+            "SELECT DISTINCT regexp_extract({id}, '[$€£¥]') AS sign FROM {} WHERE sign <> '' ORDER BY 1",
+            self.stage(self.current).name
+        );
+        if let [Some(one), Some(other), ..] = &self.look_up(&[column], &signs)?[..] {
+            return Err(Error::new(
+                Code::ValuesWouldBeLost,
+                format!("{id} mixes {one} and {other}, which cannot be added up."),
+            )
+            .with_hint(
+                "Filter for one currency, or calculate a column for the currency and remove the signs.",
+            ));
+        }
         let is_percent = kind == ColumnType::Percent;
         let digits = digits(
             &if is_percent { format!("regexp_replace(trim({id}), ' ?%$', '')") } else { id.clone() },
@@ -83,6 +96,8 @@ impl Compiler<'_> {
         let text = format!("trim(CAST({} AS VARCHAR))", self.at(column).id);
         if let Some(format) = format.filter(|format| !format.is_empty()) {
             let parsed = format!("try_strptime({text}, {})", Family::Text.literal(format)?);
+            // %Y would take 24 for the year 24.
+            let parsed = format!("CASE WHEN year({parsed}) >= 1000 THEN {parsed} END");
             let has_time = format
                 .split('%')
                 .skip(1)

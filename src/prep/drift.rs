@@ -10,7 +10,8 @@ use super::recipe::Flow;
 use super::stages::Out;
 use crate::error::{Code, Error, Result};
 
-const ACCEPT: &str = "If that is intended, save the flow again, or run it with --accept-columns.";
+const ACCEPT: &str =
+    "If that is intended, save the flow again in the canvas, or run it with --accept-columns.";
 
 /// A column that a step relies on.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -56,7 +56,9 @@ pub fn type_of<'a>(
     let rows = rows.map_err(|error| match error.message.contains("\"#row\" must appear") {
         true => Error::new(Code::InvalidSql, "It adds up rows, and must give one value for each row.")
             .with_hint("Use a window, as in sum(amount) OVER (), or aggregate."),
-        false => error,
+        false => {
+            Error::new(error.code, error.message.split("\nCandidate bindings").next().unwrap_or_default())
+        }
     })?;
     Ok(sql_type(rows.schema().field(0)).to_owned())
 }

@@ -6,10 +6,35 @@ use super::recipe::{Function, Measure};
 use super::stages::{Out, Ref, Role};
 use crate::engine::sql::literal;
 use crate::error::{Code, Error, Result};
-use crate::ingest::{ColumnType, snake_case, unique_names};
+use crate::ingest::{ColumnType, snake_case};
 use crate::query::Meaning;
 
 const MOST_PIVOTED: usize = 1_000;
+
+/// With words for the signs that tell values apart, such as `<5` and `>5`, or `A+` and `A-`.
+fn pivot_name(value: &str) -> String {
+    let signs = [
+        ('<', "lt"),
+        ('>', "gt"),
+        ('≤', "le"),
+        ('≥', "ge"),
+        ('=', "eq"),
+        ('+', "plus"),
+        ('#', "hash"),
+        ('%', "pct"),
+        ('*', "star"),
+        ('$', "dollar"),
+        ('€', "euro"),
+        ('£', "pound"),
+    ];
+    let value = value.trim();
+    let spell = |(at, character): (usize, char)| match signs.iter().find(|(sign, _)| *sign == character) {
+        Some((_, word)) => format!(" {word} "),
+        None if character == '-' && (at == 0 || at + 1 == value.len()) => " minus ".into(),
+        None => character.into(),
+    };
+    snake_case(&value.char_indices().map(spell).collect::<String>())
+}
 
 impl Compiler<'_> {
     fn measure(&mut self, name: &str, function: Function, column: Option<&str>) -> Result<Out> {
@@ -127,18 +152,25 @@ impl Compiler<'_> {
             .iter()
             .map(|value| value.as_deref().map_or("NULL", |text| if text.is_empty() { "blank" } else { text }))
             .collect();
-        // A value that is a name as it stands keeps it, whatever else turns up.
-        let mut places: Vec<_> = (0..values.len()).collect();
-        places.sort_by_key(|at| values[*at].as_deref() != Some(&snake_case(labels[*at])));
-        let names = unique_names(
-            keys.iter()
-                .map(|key| self.at(*key).column.name.as_str())
-                .chain(places.iter().map(|at| labels[*at])),
-        );
-        let mut named: Vec<_> = places.into_iter().zip(&names[groups..]).collect();
-        named.sort();
+        let mut names: Vec<_> = labels.iter().map(|label| pivot_name(label)).collect();
+        let mut uses = std::collections::HashMap::<_, usize>::new();
+        names
+            .iter()
+            .chain(keys.iter().map(|key| &self.at(*key).column.name))
+            .for_each(|name| *uses.entry(name.clone()).or_default() += 1);
+        // None of them gets the plain name, which could pass from one to another between runs.
+        for (name, value) in
+            names.iter_mut().zip(&values).filter(|(name, _)| name.is_empty() || uses[&**name] > 1)
+        {
+            let digest = ring::digest::digest(&ring::digest::SHA256, format!("{value:?}").as_bytes());
+            *name = format!(
+                "{}_{}",
+                if name.is_empty() { "value" } else { name },
+                hex::encode(&digest.as_ref()[..3])
+            );
+        }
         let mut cells = Vec::new();
-        for (at, name) in named {
+        for (at, name) in names.iter().enumerate() {
             let test = values[at].as_ref().map_or(Ok(format!("{id} IS NULL")), |text| {
                 Family::Text.literal(text).map(|text| format!("CAST({id} AS VARCHAR) = {text}"))
             })?;

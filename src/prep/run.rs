@@ -9,7 +9,8 @@ use utoipa::ToSchema;
 use super::build::Built;
 use super::compile::{Input, Inputs};
 use super::drift::Expected;
-use super::recipe::Flow;
+use super::expression::Expression;
+use super::recipe::{Action, Flow};
 use super::{Flows, distinct_tables, maker};
 use crate::access::{Kind, Level, Mandate};
 use crate::actor::Actor;
@@ -72,7 +73,8 @@ impl Flows {
 
     pub fn run(&self, run: &Context, job: RunFlow) -> Result<Outcome> {
         if !job.options.only {
-            self.catch_up(run, job.id, job.is_scheduled, &mut HashSet::from([job.id]))?;
+            let timing = self.timing(job.id)?.filter(|_| job.is_scheduled);
+            self.catch_up(run, job.id, timing.as_ref(), &mut HashSet::from([job.id]))?;
         }
         let (flow, mandate) = self.for_running(&run.actor, job.id)?;
         // The flows above it have woken it once more.
@@ -119,23 +121,49 @@ impl Flows {
     }
 
     /// A schedule leaves a flow that has its own to that.
-    fn catch_up(&self, run: &Context, id: i64, is_scheduled: bool, seen: &mut HashSet<i64>) -> Result<()> {
+    fn catch_up(
+        &self,
+        run: &Context,
+        id: i64,
+        timing: Option<&Timing>,
+        seen: &mut HashSet<i64>,
+    ) -> Result<()> {
         for above in self.state().read(|db| self.flows_above(db, id))? {
-            let may_run = self.job(&run.actor, above, Options::default()).is_ok();
-            if !may_run || !seen.insert(above) || (is_scheduled && self.timing(above)?.is_some()) {
+            if !seen.insert(above) || (timing.is_some() && self.timing(above)?.is_some()) {
                 continue;
             }
-            self.catch_up(run, above, is_scheduled, seen)?;
+            if self.job(&run.actor, above, Options::default()).is_err() {
+                if self
+                    .for_running(&Actor::Operator, above)
+                    .and_then(|(flow, mandate)| self.is_current(&flow, &mandate))
+                    .is_ok_and(|is_current| !is_current)
+                {
+                    run.log(["A flow above it is out of date, and you may not run that one. Its table was read as it is.".to_owned()])?;
+                }
+                continue;
+            }
+            self.catch_up(run, above, timing, seen)?;
             let _turn =
                 self.state().dir.wait_for_lock(&format!("target {}", Kind::Flow.id(above)), &run.progress)?;
             let (flow, mandate) = self.for_running(&run.actor, above)?;
-            let made = || match self.is_current(&flow, &mandate)? {
+            // A run that a change woke must not make a change that wakes it again.
+            let may_age = timing != Some(&Timing::Source) && self.ages(&flow.definition, &mandate);
+            let made = || match !may_age && self.is_current(&flow, &mandate)? {
                 true => Ok(()),
                 false => run.log([self.make(run, &flow, &mandate, false, false)?.summary]),
             };
             made().map_err(|error: Error| error.context(format!("The flow {}", flow.name)))?;
         }
         Ok(())
+    }
+
+    /// Whether its rows can change without a new version of any table.
+    fn ages(&self, flow: &Flow, mandate: &Mandate) -> bool {
+        let is_live = |(_, name)| {
+            self.queries.resolve_name(mandate, name).is_ok_and(|(table, _)| table.reading.link.is_some())
+        };
+        let reads_clock = |(_, action): (_, &Action)| matches!(action, Action::Calc { expression, .. } if Expression::parse(&self.queries.engine, expression).is_ok_and(|it| it.statement.depends_on_the_day()));
+        flow.tables().any(is_live) || flow.enabled().any(reads_clock)
     }
 
     fn is_current(&self, flow: &Saved<Flow>, mandate: &Mandate) -> Result<bool> {

@@ -44,7 +44,7 @@ impl Queries {
         self.audit.note(Entry { failed: checked.is_err(), ..entry })?;
         let (id, sql) = checked?;
         let _listed = self.running.add(actor, direct.sql, Some(direct.connection), progress);
-        let query = sql::Query { sql: sql.to_owned(), params: direct.params.to_vec() };
+        let query = sql::Query { params: direct.params.to_vec(), ..sql::Query::new(sql) };
         self.connections.with(actor, actor, id, progress, |remote| work(remote, query))
     }
 
@@ -115,7 +115,7 @@ impl Queries {
                 format!("SELECT {} AS n FROM {}", remote.dialect.count, remote.dialect.subquery(&query.sql));
             let counted = match Collected::all(
                 remote.source,
-                &sql::Query { sql, params: query.params.clone() },
+                &sql::Query { sql, ..query.clone() },
                 self.wait(progress),
             ) {
                 // Not every statement can stand in brackets.

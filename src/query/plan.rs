@@ -24,6 +24,8 @@ use crate::progress::Progress;
 pub enum ServerReason {
     /// It uses JSON, the clock, time zones or collations.
     NeedsExtensions,
+    /// It may combine decimals of several scales, which only the server does without rounding.
+    Decimals,
     /// It lists tables, or asks for a plan.
     AboutTheServer,
     /// Its tables together exceed `browser.max_table_size`.
@@ -118,6 +120,11 @@ impl Queries {
                 .any(|column| ["TIME ZONE", "JSON"].iter().any(|part| column.sql_type.contains(part)))
         {
             return Ok(Some(ServerReason::NeedsExtensions));
+        }
+        let has_decimals = columns.iter().any(|column| column.sql_type.contains("DECIMAL"))
+            || statement.functions.iter().any(|name| name == "sum");
+        if has_decimals && statement.combines_types() {
+            return Ok(Some(ServerReason::Decimals));
         }
         let mut size = 0;
         for table in &scope.tables {

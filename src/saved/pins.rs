@@ -77,10 +77,13 @@ impl Pins {
                 return Ok(None);
             };
             let meaning = |name: &str| named(db, reader, kind, name).map(|found| found.map(|found| found.id));
-            if meaning(name)? != Some(object.id) {
-                let is_clear =
-                    meaning(&object.name)?.map_or(reader.on(&object).is_none(), |id| id == object.id);
-                *name = if is_clear { object.name.clone() } else { format!("{}#{}", object.name, object.id) };
+            match (meaning(name)?, reader.on(&object)) {
+                (Some(id), _) if id == object.id => {}
+                // Its present name is not theirs to learn, and the old one must mean no other object.
+                (None, None) => {}
+                (Some(_), None) => *name = format!("{name}#{}", object.id),
+                _ if meaning(&object.name)? == Some(object.id) => name.clone_from(&object.name),
+                _ => *name = format!("{}#{}", object.name, object.id),
             }
             Ok(Some(object.reference()))
         })

@@ -37,6 +37,7 @@ pub const FORMAT_VERSION: usize = MIGRATIONS.len();
 pub const DATABASE: &str = "tarn.db";
 /// Holds a backup while a restore swaps it in.
 pub const RESTORING: &str = "restoring";
+const LONG_LOG: u64 = 256 << 10;
 const IDLE_READERS: usize = 8;
 
 #[derive(Clone)]
@@ -85,6 +86,16 @@ impl State {
             readers.push(reader);
         }
         result
+    }
+
+    /// Empties a long write-ahead log, which each new process would have to read. It waits for nobody.
+    pub fn tidy(&self) -> Result<()> {
+        if self.dir.root().join(format!("{DATABASE}-wal")).metadata().is_ok_and(|log| log.len() > LONG_LOG) {
+            let connection = connect(&self.connections.path)?;
+            connection.busy_timeout(Duration::ZERO)?;
+            connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
+        }
+        Ok(())
     }
 
     /// As it is at one moment, whatever is being written. The file must not exist.

@@ -54,6 +54,7 @@ impl Workflows {
             }
             texts.push(dialect.read_only(&edited(parsed.template.sql, edits))?.to_owned());
         }
+        query.time_zone = Some(self.queries.config.time_zone);
         let own = texts.pop().unwrap_or_default();
         let earlier: Vec<_> =
             chain.iter().zip(&texts).map(|(at, text)| format!("tarn_{at} AS (\n{text}\n)")).collect();

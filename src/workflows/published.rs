@@ -55,8 +55,36 @@ impl Workflows {
 
     pub fn published(&self, actor: &Actor, id: i64) -> Result<Published> {
         self.state().read_as(actor, |db, rights| {
-            self.published_for(db, rights, SavedSummary::load(db, rights, Kind::Workflow.id(id))?)
+            self.shown_to(db, rights, SavedSummary::load(db, rights, Kind::Workflow.id(id))?)
         })
+    }
+
+    /// Its reports were made with the publisher's rights, and a pivot's columns are values.
+    pub fn shown_to(&self, db: &Connection, rights: &Rights, summary: SavedSummary) -> Result<Published> {
+        let (is_owner, mut published) =
+            (summary.access == crate::access::Level::Own, self.published_for(db, rights, summary)?);
+        let tables =
+            published.reports.iter().flat_map(|report| &report.tables).map(|name| (Kind::Table, name));
+        let connections = published
+            .definition
+            .queries
+            .iter()
+            .filter_map(|query| Some((Kind::Connection, query.connection.as_ref()?)));
+        let mut sees_all = true;
+        for (kind, name) in tables.chain(connections) {
+            let object = crate::saved::named(db, rights, kind, name)?
+                .filter(|object| object.name.eq_ignore_ascii_case(name));
+            sees_all &= object
+                .and_then(|object| rights.on(&object))
+                .is_some_and(|standing| !standing.is_restricted());
+        }
+        for report in &mut published.reports {
+            report.error.take_if(|_| !is_owner);
+            if !is_owner && !sees_all {
+                (report.columns, report.tables) = (None, Vec::new());
+            }
+        }
+        Ok(published)
     }
 
     /// With its names as `reader` must spell them, whether or not it is shared with them.

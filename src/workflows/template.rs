@@ -115,12 +115,16 @@ impl<'a> Template<'a> {
             depth += is_any([")", "]", "END"]) - is_any(["(", "[", "CASE"]);
             start = at;
         }
-        (start < operand_end).then(|| {
-            (
-                self.tokens[start].start..self.tokens[mark.tokens.end - usize::from(!is_bracketed)].end,
-                is_bracketed,
-            )
-        })
+        let has_operand = start < operand_end;
+        let (mut first, mut last) = (start, mark.tokens.end - usize::from(!is_bracketed));
+        // `NOT (a IN …)` is the same condition as `a NOT IN …`.
+        while self.is(start.wrapping_sub(1), "(") && self.is(last + 1 + (first - start), ")") {
+            start -= 1;
+        }
+        if self.is(start.wrapping_sub(1), "NOT") {
+            (first, last) = (start - 1, last + (first - start));
+        }
+        has_operand.then(|| (self.tokens[first].start..self.tokens[last].end, is_bracketed))
     }
 
     /// `placeholder` gets a parameter and the place of one of its values, in the order of the text.
@@ -189,7 +193,9 @@ mod tests {
 
     #[test]
     fn puts_placeholders_only_where_values_stand() {
-        let cases: [(&str, bool, &[&str], &str); 8] = [
+        let cases: [(&str, bool, &[&str], &str); 10] = [
+            ("WHERE NOT a IN ({{x}}) AND NOT ((b IN {{x}}))", true, &[], "WHERE 1 = 1 AND 1 = 1"),
+            ("WHERE NOT (a IN ({{x}}))", true, &["1"], "WHERE NOT (a IN ( ? ))"),
             (
                 "a = {{x}} /* {{x}} */ AND \"{{x}}\" > {{ X }}",
                 false,

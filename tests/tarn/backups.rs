@@ -246,11 +246,16 @@ fn one_flipped_bit_is_an_error_and_never_a_number() {
     {
         assert_has(&tarn.fails(command), name);
     }
+    assert_has(
+        &Tarn::new().fails(&["restore", tarn.path("after").to_str().unwrap()]),
+        "All else is restored",
+    );
     let found = problems(&tarn).remove(0);
     assert_has(found["message"].as_str().unwrap(), "t, version 1");
     assert_has(found["fix"].as_str().unwrap(), "unzip");
 
     let database = tarn.data().join("tarn.db");
+    rusqlite::Connection::open(&database).unwrap().execute_batch("PRAGMA wal_checkpoint(TRUNCATE)").unwrap();
     std::fs::File::options()
         .write(true)
         .open(&database)

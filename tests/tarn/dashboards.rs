@@ -303,3 +303,28 @@ fn a_live_widget_is_direct_or_follows_the_schedule() {
     db.tarn.run(&["schedule", "set", "d", "--cron", "* * * * * *"]);
     wait_for("the schedule to refresh it", || (value(json!({})) == 4).then_some(()));
 }
+
+#[test]
+fn a_filter_whose_parameter_has_gone_fails_its_widget_and_a_reader_learns_no_columns() {
+    let Scene { owner, stranger, tarn, _server, .. } = scene();
+    let renamed = workflow("q", "SELECT amount FROM sales WHERE sales.region IN ({{area}})")
+        .to_string()
+        .replace("\"name\":\"region\"", "\"name\":\"area\"");
+    owner
+        .send("PUT", "/workflows/2", json!({"definition": serde_json::from_str::<Value>(&renamed).unwrap()}))
+        .ok();
+    assert_eq!(owner.post("/workflows/2/changes", json!({"revision": 2})).ok()["widgets"][0]["breaks"], true);
+    owner.post("/workflows/2/publications", json!({"revision": 2})).ok();
+    assert_has(
+        &ask(&owner, "rows", json!({"region": ["South"]}), "FROM result").text(),
+        "no longer has the parameter region",
+    );
+    let source = json!({"type": "workflow", "workflow": "w", "query": "q", "filters": {"area": "region"}});
+    owner.send("PUT", "/dashboards/3", dashboard(json!({"widgets": [widget("rows", source)]}))).ok();
+    assert_eq!(total(&owner, json!({"region": ["South"]})), "60.00");
+
+    tarn.run(&["grant", "read", "w", "--to", "stranger"]);
+    owner.send("PATCH", "/datasets/1", json!({"name": "layoffs"})).ok();
+    let published = stranger.get("/workflows/2/published");
+    assert!(published.ok()["reports"][0]["columns"].is_null() && !published.text().contains("layoffs"));
+}

@@ -18,6 +18,7 @@ mod flows;
 mod fuzz;
 mod imports;
 mod install;
+mod limits;
 mod policies;
 mod results;
 mod rights;

@@ -307,3 +307,14 @@ fn the_keyword_list_is_duckdb_s() {
     ours.sort();
     assert_eq!(Tarn::new().rows(sql), json!(ours));
 }
+
+#[test]
+fn decimals_of_two_scales_meet_without_rounding() {
+    let tarn = Tarn::new();
+    tarn.import("t", "price,rate\n1.25,0.0049\n", &[]);
+    let sql =
+        "SELECT sum(price) FROM t UNION ALL SELECT coalesce(sum(price) FILTER (false), sum(rate)) FROM t";
+    assert_eq!(tarn.rows(sql), json!([["1.2500"], ["0.0049"]]));
+    let (_server, admin) = tarn.start();
+    assert_eq!(admin.post("/query/plan", json!({"sql": sql})).ok()["server_only"], "decimals");
+}

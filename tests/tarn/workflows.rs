@@ -351,3 +351,17 @@ fn procedures_and_values_on_mariadb() {
         mariadb.run("SELECT count(*) FROM calls")
     });
 }
+
+#[test]
+fn a_time_means_the_same_on_a_database_as_here() {
+    let Some(postgres) = Postgres::create("") else { return };
+    let db = postgres.connected(&["time_zone=Europe/Berlin"]);
+    let sql = "SELECT TIMESTAMPTZ '2024-02-29 23:30:00+00' < {{at}}";
+    let workflow = on_db(
+        queries(&[("there", sql), ("here", sql)]),
+        json!([{"name": "at", "type": "datetime", "default": "2024-02-29 23:45"}]),
+    );
+    for query in ["there", "here"] {
+        assert_eq!(result(&db.admin, &workflow, query, json!({})).ok()["rows"], json!([[false]]));
+    }
+}

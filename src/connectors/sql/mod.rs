@@ -61,11 +61,13 @@ pub struct Query {
     /// With the dialect's own placeholders.
     pub sql: String,
     pub params: Vec<Param>,
+    /// For times without one, on PostgreSQL and Trino.
+    pub time_zone: Option<chrono_tz::Tz>,
 }
 
 impl Query {
     pub fn new(sql: impl Into<String>) -> Self {
-        Self { sql: sql.into(), params: Vec::new() }
+        Self { sql: sql.into(), params: Vec::new(), time_zone: None }
     }
 }
 

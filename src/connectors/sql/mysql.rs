@@ -321,7 +321,7 @@ impl Source for MySql {
     }
 
     fn call(&self, name: &str, arguments: &[Option<Param>], rows: &mut Rows) -> Result<()> {
-        let Query { sql, params } = Dialect::STANDARD.arguments(arguments);
+        let Query { sql, params, .. } = Dialect::STANDARD.arguments(arguments);
         self.session(rows.wait, async |connection| {
             // Procedures that report commonly fill temporary tables.
             connection.query_drop("SET SESSION TRANSACTION READ WRITE").await.map_err(failure)?;

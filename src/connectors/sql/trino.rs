@@ -47,6 +47,7 @@ const TABLES: &str = "SELECT table_schema, table_name, table_type, column_name, 
 struct Trino {
     api: Api,
     prepared_header: &'static str,
+    zone_header: &'static str,
 }
 
 #[derive(Deserialize)]
@@ -109,7 +110,7 @@ fn open(settings: &Settings) -> Result<Box<dyn Source>> {
         (_, Some(token)) => api.header("authorization", &format!("Bearer {}", token.trim()))?,
         _ => api,
     };
-    Ok(Box::new(Trino { api, prepared_header }))
+    Ok(Box::new(Trino { api, prepared_header, zone_header: zone }))
 }
 
 /// Its `EXECUTE … USING` takes values as literals.
@@ -211,6 +212,9 @@ impl Trino {
                 .headers_mut()
                 .insert(self.prepared_header, HeaderValue::try_from(prepared).map_err(Error::internal)?);
         }
+        if let Some(zone) = query.time_zone {
+            request.headers_mut().insert(self.zone_header, HeaderValue::from_static(zone.name()));
+        }
         let mut kinds = None::<Vec<Kind>>;
         loop {
             let body = self.api.body(self.api.send(request, refusal).await?).await?;
@@ -250,7 +254,7 @@ impl Source for Trino {
     fn describe(&self, query: &Query, wait: Wait) -> Result<Vec<RemoteColumn>> {
         // Its planner turns this into an empty result without reading anything.
         let sql = format!("SELECT * FROM {} LIMIT 0", DIALECT.subquery(&query.sql));
-        Ok(Collected::all(self, &Query { sql, params: query.params.clone() }, wait)?.settled.columns)
+        Ok(Collected::all(self, &Query { sql, ..query.clone() }, wait)?.settled.columns)
     }
 
     fn read(&self, query: &Query, rows: &mut Rows) -> Result<()> {

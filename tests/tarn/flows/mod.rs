@@ -253,3 +253,11 @@ fn it_runs_with_its_owner_s_rights_and_lends_them_to_no_editor() {
     tarn.run(&["grant", "revoke", "orders", "--from", "owner"]);
     assert_has(&tarn.fails(&["run", "mine"]), "There is no table orders");
 }
+
+#[test]
+fn a_flow_above_that_reads_the_clock_is_never_taken_for_current() {
+    let tarn = shop();
+    apply(&tarn, "kind = 'flow'\nname = 'a'\nbase = 'orders'\nsteps = [{ type = 'calc', name = 'at', expression = 'now()' }]").unwrap();
+    apply(&tarn, "kind = 'flow'\nname = 'b'\nbase = 'a'").unwrap();
+    assert_ne!(tarn.json(&["run", "b"]), tarn.json(&["run", "b"]));
+}

@@ -97,18 +97,23 @@ fn a_change_of_type_loses_nothing_unasked() {
 #[test]
 fn a_pivot_gains_columns_on_a_rerun() {
     let tarn = Tarn::new();
-    tarn.import("sales", "shop,item,n\na,Tea,1\na,Tea,2\nb,tea,4\nb,,8\n", &[]);
+    tarn.import("sales", "shop,item,n\na,<5,1\na,<5,2\nb,>5,4\nb,,8\n", &[]);
     let step = "type = 'pivot'\ngroup_by = ['shop']\non = 'item'\nfunction = 'sum'\ncolumn = 'n'\n[[steps]]\ntype = 'sort'\nby = [{ column = 'shop' }]";
     apply(&tarn, &format!("kind = 'flow'\nname = 'wide'\nbase = 'sales'\n[[steps]]\n{step}")).unwrap();
     assert_eq!(
         tarn.run(&["run", "wide", "--format", "csv"]).replace('\r', ""),
-        "shop,tea_2,tea,null\na,3,,\nb,,4,8\n"
+        "shop,lt_5,gt_5,null\na,3,,\nb,,4,8\n"
     );
     tarn.import("sales", "shop,item,n\na,O'Cake,16\n", &["--mode", "append"]);
     assert_eq!(
         tarn.run(&["run", "wide", "--format", "csv"]).replace('\r', ""),
-        "shop,o_cake,tea_2,tea,null\na,16,3,,\nb,,,4,8\n"
+        "shop,lt_5,gt_5,o_cake,null\na,3,,16,\nb,,4,,8\n"
     );
+    // Neither of two values that would share a name gets it.
+    tarn.import("sales", "shop,item,n\na,o cake,32\n", &["--mode", "append"]);
+    assert_has(&tarn.fails(&["run", "wide", "--format", "csv", "--query", "x"]), "is a flow");
+    tarn.run(&["run", "wide"]);
+    assert_has(&tarn.fails(&["query", "SELECT o_cake FROM wide"]), "o_cake_");
 }
 
 #[test]
@@ -171,4 +176,26 @@ fn a_join_suggests_keys_counts_both_sides_and_warns() {
         &admin.post("/flows/join", flow(json!([{"left": "status", "right": "id"}]))).text(),
         "status holds text, and id of customers holds numbers",
     );
+}
+
+#[test]
+fn a_value_that_cannot_be_computed_fails_the_run_and_names_its_step() {
+    let tarn = Tarn::new();
+    tarn.import("t", "n,price,day\n0,€7,03/04/24\n1,$9,x\n", &[]);
+    let steps = [
+        ("type = 'calc', name = 'x', expression = '1 // n'", "Step 2 (calc): Division by zero"),
+        (
+            "type = 'change_type', column = 'price', column_type = 'currency'",
+            "Step 2 (change type): price mixes $ and €",
+        ),
+        (
+            "type = 'change_type', column = 'day', column_type = 'date', date_format = '%d/%m/%Y'",
+            "\"03/04/24\" in day is not a date",
+        ),
+    ];
+    for (step, message) in steps {
+        let steps = format!("[{{ type = 'calc', name = 'fine', expression = 'n + 1' }}, {{ {step} }}]");
+        apply(&tarn, &format!("kind = 'flow'\nname = 'f'\nbase = 't'\nsteps = {steps}")).unwrap();
+        assert_has(&tarn.fails(&["run", "f"]), message);
+    }
 }

@@ -28,6 +28,7 @@ export interface EngineResult extends QueryResult {
 
 const SERVER_ONLY: Record<NonNullable<QueryPlan["server_only"]>, string> = {
   needs_extensions: "It uses JSON, the clock, time zones or collations, which only the server has.",
+  decimals: "It may combine decimals of several scales, which only the server does without rounding.",
   about_the_server: "It asks for a plan or a list of tables, which only the server has.",
   linked: "It reads a linked table, which only the server can reach.",
   too_large: "Its tables are too large to copy to the browser.",

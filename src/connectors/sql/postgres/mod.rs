@@ -290,7 +290,11 @@ impl Source for Postgres {
     fn read(&self, query: &Query, rows: &mut Rows) -> Result<()> {
         let may_copy =
             self.use_copy && rows.limit.is_none() && query.params.is_empty() && DIALECT.is_query(&query.sql);
+        let zone = query.time_zone.map(|zone| format!("SET LOCAL TimeZone = '{zone}'")).unwrap_or_default();
         self.transaction(rows.wait, async |client| {
+            if !zone.is_empty() {
+                client.batch_execute(&zone).await.map_err(|error| failure(error, ""))?;
+            }
             let prepared = prepare(client, query).await?;
             rows.begin(prepared.columns.clone());
             if may_copy && prepared.statement.params().is_empty() {
@@ -298,7 +302,7 @@ impl Source for Postgres {
                     return Ok(());
                 }
                 client
-                    .batch_execute(&format!("ROLLBACK; {BEGIN}"))
+                    .batch_execute(&format!("ROLLBACK; {BEGIN}; {zone}"))
                     .await
                     .map_err(|error| failure(error, ""))?;
             }
@@ -308,10 +312,10 @@ impl Source for Postgres {
 
     /// Its result is the one row of its OUT parameters.
     fn call(&self, name: &str, arguments: &[Option<Param>], rows: &mut Rows) -> Result<()> {
-        let Query { sql, params } = DIALECT.arguments(arguments);
+        let Query { sql, params, .. } = DIALECT.arguments(arguments);
         // Untyped, so that the procedure's own signature decides.
         let params = params.into_iter().map(|param| Param { kind: ParamKind::Text, ..param }).collect();
-        let query = Query { sql: format!("CALL {name}({sql})"), params };
+        let query = Query { params, ..Query::new(format!("CALL {name}({sql})")) };
         self.transaction(rows.wait, async |client| {
             client.batch_execute("ROLLBACK").await.map_err(|error| failure(error, ""))?;
             let prepared = prepare(client, &query).await?;

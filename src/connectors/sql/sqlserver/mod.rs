@@ -298,8 +298,8 @@ impl Source for SqlServer {
 
     /// Whatever it changes is rolled back.
     fn call(&self, name: &str, arguments: &[Option<super::Param>], rows: &mut Rows) -> Result<()> {
-        let Query { sql, params } = DIALECT.arguments(arguments);
-        self.read(&Query { sql: format!("EXEC {name} {sql}"), params }, rows)
+        let list = DIALECT.arguments(arguments);
+        self.read(&Query { sql: format!("EXEC {name} {}", list.sql), ..list }, rows)
     }
 
     fn tables(&self, wait: Wait) -> Result<Vec<RemoteTable>> {

@@ -106,8 +106,8 @@ bool KeepDecimals(LogicalTypeResolver &, const LogicalType &a, const LogicalType
 extern "C" bool tarn_register_files(duckdb_v2_instance_handle instance, const void *files, TarnFileCalls calls) try {
 	auto &database = capiv2::Convert(instance)->GetDatabase();
 	database.GetFileSystem().RegisterSubSystem(make_uniq<TarnFileSystem>(files, calls));
-		CastFunctionSet::Get(database).RegisterCombineTypesRule({NeedMoreDigits, KeepDecimals});
-return true;
+	CastFunctionSet::Get(*database.instance).RegisterCombineTypesRule({NeedMoreDigits, KeepDecimals});
+	return true;
 } catch (...) {
 	return false;
 }

@@ -165,7 +165,7 @@ impl Compiler<'_> {
             let digest = ring::digest::digest(&ring::digest::SHA256, format!("{value:?}").as_bytes());
             *name = format!(
                 "{}_{}",
-                if name.is_empty() { "value" } else { name },
+                if name.is_empty() { "value" } else { name.as_str() },
                 hex::encode(&digest.as_ref()[..3])
             );
         }

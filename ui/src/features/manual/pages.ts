@@ -7,7 +7,7 @@ export interface ManualPage {
 
 /** Any other page stands where the `*` is. */
 const ORDER = (
-  "install files catalog workbench sql connections buckets apps flows workflows dashboards * definitions " +
+  "install files catalog workbench sql connections buckets apps flows workflows dashboards assistant * definitions " +
   "schedules access operating backup settings limits troubleshooting api performance architecture"
 ).split(" ");
 

@@ -131,7 +131,9 @@ impl Question {
         if let Some(error) = &self.error {
             let _ = writeln!(text, "It fails with: {}", shortened(error, 2_000));
         }
-        messages.push(Message::User(text + bounded("question", &self.question, 1..=MAX_QUESTION)?));
+        text += bounded("question", &self.question, 1..=MAX_QUESTION)?;
+        // After a long list of tables, a small model has forgotten the task.
+        messages.push(Message::User(text + "\n\nWrite the SQL query for this, in a ```sql block."));
         Ok(messages)
     }
 
@@ -172,7 +174,7 @@ impl Assistant {
         self.in_time(progress, || {
             let tables = match &connection {
                 Some(connection) => {
-                    let listed = connections.schema(actor, connection.id, false, progress)?.tables;
+                    let listed = self.queries.buckets.schema(actor, connection.id, false, progress)?.tables;
                     remote_briefing(listed, dialect, &question.topic())
                 }
                 None => Toolbox { has_samples: false, ..self.toolbox(actor, None)? }.briefing(

@@ -178,6 +178,9 @@ impl Ask {
                 note(&format!("{label}: {}", items.join("; ")));
             }
         }
+        if !outline.is_complete {
+            note("Its joins and filters could not be listed, so read the SQL for them.");
+        }
         if !proposal.message.is_empty() {
             note(&proposal.message);
         }

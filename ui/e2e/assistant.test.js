@@ -45,11 +45,16 @@ test("Ask shows what its SQL depends on, runs it only when told, fixes an error 
   await app.button("Use and run").click();
   await app.expectCells([["2"]]);
 
+  app.allowStatus(400);
   await app.run("SELECT sum(totl) FROM orders");
   model.reply = (messages) => (/fails with: .*totl/.test(messages.at(-1).content) ? "SELECT max(id) FROM orders" : "?");
   await app.button("Fix this error").click();
   await app.button("Use and run").nth(1).click();
   await app.expectCells([["3"]]);
+
+  model.reply = () => "About five.";
+  await ask("And the west?");
+  await app.see("No SQL was written");
 
   model.reply = () => undefined;
   await ask("And the south?");

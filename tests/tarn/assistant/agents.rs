@@ -202,3 +202,27 @@ fn a_scoped_token_works_only_at_mcp_and_dies_with_its_agent() {
     admin.delete(&format!("/saved/{agent}")).ok();
     mcp(&scoped, "SELECT 1").error("unauthenticated");
 }
+
+#[test]
+fn mounted_tables_are_allowed_one_by_one_and_ask_writes_for_their_connection() {
+    let lake = tempfile::tempdir().unwrap();
+    std::fs::write(lake.path().join("visits.csv"), "page\nhome\nshop\n").unwrap();
+    std::fs::write(lake.path().join("wages.csv"), "pay\n987654\n").unwrap();
+    let Scene { tarn, admin, model, server: _server } =
+        scene("openai", &[&format!("stores.folder_roots={}", lake.path().display())]);
+    tarn.run(&["connect", "lake", "--kind", "folder", &format!("--set=path={}", lake.path().display())]);
+    tarn.run(&["crawl", "lake"]);
+    model.play([query("SELECT count(*) FROM lake.visits"), query("FROM lake.wages"), say("Two.")]);
+    let steps = &chat(&admin, add_agent(&admin, "Clerk", &["lake.visits"]))["steps"];
+    assert_eq!(output(&steps[0])["rows"], json!([[2]]));
+    assert_eq!(steps[0]["source"]["tables"][0]["version"], Value::Null);
+    assert_eq!(
+        steps[1]["output"].as_str().unwrap().split(" Did").next(),
+        Some("There is no table lake.wages.")
+    );
+    assert_has(&model.heard()[0], "home");
+
+    model.play([say("SELECT pag FROM visits"), say("SELECT page FROM visits")]);
+    assert_eq!(tarn.run(&["ask", "Which pages?", "--connection", "lake"]).trim(), "SELECT page FROM visits");
+    assert!(model.heard()[0].contains("visits") && !model.heard()[0].contains("shop.orders"));
+}

@@ -7,7 +7,7 @@ import { ApiError } from "@/api/errors";
 import type { Schemas } from "@/api/saved";
 import { Button, IconButton } from "@/components/Button";
 import { Markdown } from "@/components/Markdown";
-import { ErrorNotice } from "@/components/Notice";
+import { Badge, ErrorNotice } from "@/components/Notice";
 import { Empty } from "@/components/States";
 import { WithModel } from "./models";
 import { Composer, Exchange, Transcript, Verbatim, Working } from "./parts";
@@ -62,6 +62,11 @@ function Proposed({ proposal, onUse }: { proposal: Proposal } & Pick<AskPanelPro
     <>
       {sql && <Verbatim>{sql}</Verbatim>}
       {message && <Markdown text={message} />}
+      {!sql && (
+        <div>
+          <Badge tone="warning">No SQL was written, and no data was read</Badge>
+        </div>
+      )}
       {error && <ErrorNotice error={new ApiError(error)}>This SQL failed its dry run.</ErrorNotice>}
       {sql && !error && <Outline outline={outline} />}
       {sql && (

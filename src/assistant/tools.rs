@@ -81,9 +81,8 @@ impl Rows {
         let mut room = bytes.checked_sub(self.columns.get().len()).ok_or_else(|| {
             Error::new(Code::LimitExceeded, "The result has too many columns.").with_hint("Select fewer.")
         })?;
-        let fits =
-            |row: &&Box<RawValue>| room.checked_sub(row.get().len() + 1).map(|left| room = left).is_some();
-        let kept = self.rows.iter().take_while(fits).count();
+        let fits = |size: &usize| room.checked_sub(size + 1).map(|left| room = left).is_some();
+        let kept = self.rows.iter().map(|row| row.get().len()).take_while(fits).count();
         self.truncated |= kept < self.rows.len();
         self.rows.truncate(kept);
         if self.truncated {

@@ -102,7 +102,6 @@ impl Datasets {
     pub fn land(
         &self,
         run: &Context,
-
         target: &Target,
         mut delivery: Delivery,
         also: impl FnOnce(&Connection, i64, &str) -> Result<()>,

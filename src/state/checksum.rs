@@ -13,8 +13,10 @@ use crate::error::{Code, Error, Result};
 
 const MOST_REMEMBERED: usize = 1 << 18;
 
-/// Each file by its inode, its checksum and the time of its last change.
-static SOUND: LazyLock<Mutex<HashSet<(u64, u32, i64, i64)>>> = LazyLock::new(Mutex::default);
+/// A file by its inode, its checksum and the time of its last change.
+type Seen = (u64, u32, i64, i64);
+
+static SOUND: LazyLock<Mutex<HashSet<Seen>>> = LazyLock::new(Mutex::default);
 
 pub fn checksum(file: &File) -> std::io::Result<u32> {
     let (mut crc, mut buffer, mut offset) = (flate2::Crc::new(), vec![0; 128 << 10], 0);

@@ -39,7 +39,8 @@ fn input_is_taken_at_each_edge_and_refused_past_it() {
     };
     let describe = |change: Value| admin.send("PATCH", "/datasets/1", change);
     let widget = |at: usize, text: String| json!({"id": at.to_string(), "x": 0, "y": 0, "width": 1, "height": 1, "source": {"type": "markdown", "text": text}});
-    let limits: [(&str, usize, &dyn Fn(usize) -> Reply); 24] = [
+    type Attempt<'a> = &'a dyn Fn(usize) -> Reply;
+    let limits: [(&str, usize, Attempt); 24] = [
         ("parts of a name", 8, &|n| admin.post("/folders", json!({"name": vec!["a"; n].join(".")}))),
         ("a part of a name", 128, &|n| admin.post("/folders", json!({"name": text(n)}))),
         ("a description", 10_000, &|n| describe(json!({"description": text(n)}))),

@@ -184,6 +184,11 @@ impl Assistant {
         actor.require_admin()?;
         self.queries.state.write(|db| {
             let model = self.stored_model(db, id)?;
+            // Otherwise tables' rows would start to go to a server that nobody chose for them.
+            if model.is_default && self.stored_models(db)?.len() > 1 {
+                return Err(Error::new(Code::HasDependents, format!("{} is the default model.", model.name))
+                    .with_hint("Make another one the default first."));
+            }
             db.run("DELETE FROM models WHERE id = ?", [id])?;
             self.vault.set_field(db, KEYS, &id.to_string(), "")?;
             audit::record(db, actor, "model.delete", model.name, "")

@@ -47,6 +47,18 @@ fn ask(client: &Client, question: &str) -> Value {
 }
 
 #[test]
+fn no_model_becomes_the_default_unasked() {
+    let tarn = Tarn::new();
+    for name in ["local", "hosted"] {
+        tarn.run(&["model", "set", name, "--url", "http://model.invalid/v1"]);
+    }
+    assert_has(&tarn.fails(&["model", "delete", "local"]), "Make another one the default first.");
+    tarn.run(&["model", "set", "hosted", "--default"]);
+    tarn.run(&["model", "delete", "local"]);
+    tarn.run(&["model", "delete", "hosted"]);
+}
+
+#[test]
 fn without_a_model_nothing_is_sent_and_a_key_is_never_shown() {
     let (tarn, model) = (Tarn::new(), Model::start());
     let (server, admin) = tarn.start();

@@ -207,10 +207,7 @@ export function ModelsPage() {
           run={() => ok(api.DELETE("/models/{id}", byId(deleting.id))).then(refresh)}
           onClose={() => setDeleting(undefined)}
         >
-          <p className="text-muted">
-            Its key is deleted too, and agents that name it stop working.
-            {deleting.is_default && (models.data?.length ?? 0) > 1 && " The oldest other model becomes the default."}
-          </p>
+          <p className="text-muted">Its key is deleted too, and agents that name it stop working.</p>
         </Confirm>
       )}
     </Page>

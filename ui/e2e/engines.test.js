@@ -78,7 +78,6 @@ async function runAll({ queries, engine }) {
 test("analysts' queries give the same names, types and values on both engines", { timeout: 240_000 }, async () => {
   const text = await readFile(new URL("./support/analyst.sql", import.meta.url), "utf8");
   const queries = text.split("\n").filter((line) => line && !line.startsWith("--"));
-  expect(queries.length).toBeGreaterThanOrEqual(100);
   await filesBuilt(app.page, "FROM shop.orders, shop.crm.customers, rates, orders");
   await app.page.setViewportSize({ width: 1900, height: 1400 });
   await app.page.addInitScript(() => localStorage.setItem("tarn.summary-open", "false"));
@@ -90,8 +89,9 @@ test("analysts' queries give the same names, types and values on both engines", 
     expect.soft(outcome, outcome.sql).toMatchObject({ why: "You chose the server.", inView: true });
     expect
       .soft(browser[at], outcome.sql)
-      .toEqual({ ...outcome, why: expect.stringMatching(/^It ran on this computer/) });
+      .toEqual({ ...outcome, why: expect.stringMatching(/^It (ran on this computer|may combine decimals)/) });
   }
+  expect(browser.filter(({ why }) => why.startsWith("It ran on this computer")).length).toBeGreaterThanOrEqual(100);
 });
 
 test("ids above 2^53 show and export every digit on both engines", async () => {

@@ -181,7 +181,7 @@ export function Shell() {
               to={to}
               className="flex h-7 items-center gap-1.5 rounded-md px-2.5 font-medium whitespace-nowrap text-muted hover:bg-hover hover:text-ink data-[status=active]:bg-accent-soft data-[status=active]:text-accent"
             >
-              {to === "/runs" && busy ? <Spinner /> : <Icon />}
+              {to === "/runs" && busy ? <Spinner /> : <Icon className="max-[90rem]:hidden" />}
               {title}
             </Link>
           ))}

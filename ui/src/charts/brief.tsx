@@ -23,7 +23,8 @@ export function Remark({ alert, children }: { alert?: boolean; children: ReactNo
 }
 
 export function Trouble({ error, onRetry }: { error: unknown; onRetry?(): void }) {
-  const { code, message, hint } = toProblem(error);
+  const { code, message, hint: given } = toProblem(error);
+  const hint = given || (code === "unknown_table" && "It is gone, or it is not shared with you.");
   return (
     <Remark alert>
       {code === "forbidden" ? <Lock className="mt-0.75" /> : <CircleAlert className="mt-0.75 text-danger" />}

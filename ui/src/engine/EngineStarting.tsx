@@ -8,8 +8,8 @@ export function EngineStarting() {
   if (status.state !== "starting") return null;
   return (
     <div className="flex shrink-0 animate-appear items-center gap-2 px-2 text-sm whitespace-nowrap text-faint">
-      Starting the SQL engine…
-      <div className="w-16">
+      <span className="max-[100rem]:hidden">Starting the SQL engine…</span>
+      <div className="w-16" title="Starting the SQL engine">
         <Progress label="Starting the SQL engine" value={status.progress} />
       </div>
     </div>

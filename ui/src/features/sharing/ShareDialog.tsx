@@ -114,6 +114,9 @@ function Sharing({ object, grant, onOpenChange }: Omit<ShareDialogProps, "open">
           onDone={() => edit()}
         />
       )}
+      {object.kind === "dashboard" && (
+        <p className="text-muted">Share its tables too, unless the dashboard is set to run as its owner.</p>
+      )}
       <div className="flex min-h-56 shrink-0 flex-col">
         <Tabs label="Sharing" value={tab} tabs={tabs} onChange={(tab) => setTab(tab)}>
           {tab === "audience" ? (

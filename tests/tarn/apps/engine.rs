@@ -17,7 +17,8 @@ fn a_sync_killed_at_any_moment_loses_no_window() {
     let started = std::time::Instant::now();
     rig.converges();
     let whole_run = started.elapsed();
-    for round in 0..12 {
+    let rounds: u32 = std::env::var("KILL_ROUNDS").map_or(12, |rounds| rounds.parse().unwrap());
+    for round in 0..rounds {
         // Each window is further from the next than the lookback reaches.
         rig.act(json!([{"advance": {"by": HOUR}}, {"put": {"n": 100 * (round + 1), "count": 20, "age": 40 * MINUTE, "step": 2 * MINUTE}}]));
         let mut sync =
